@@ -1,0 +1,1 @@
+"""OOD Lens: graph learning under distribution shift."""

@@ -1,0 +1,1 @@
+"""Benchmarks, their splits and their downloads."""

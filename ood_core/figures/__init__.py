@@ -1,0 +1,1 @@
+"""Drawings, all in one palette."""

@@ -1,0 +1,1 @@
+"""Graph and explanation types, batching and feature encoders."""

@@ -1,0 +1,35 @@
+"""What is predicted, and the shape of what a network is fed."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Task(BaseModel):
+    """`names` are the classes, or one name per label or regression target."""
+
+    model_config = ConfigDict(frozen=True)
+
+    type: Literal["classes", "multilabel", "regression", "link"]
+    names: list[str]
+    metric: Literal["accuracy", "roc_auc", "rmse"] = "accuracy"
+    # Regression targets are standardised for training, so that one learning rate fits every unit.
+    mean: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def outputs(self) -> int:
+        return len(self.names)
+
+
+class DataSpec(BaseModel):
+    """All that a method needs to know about the data to build its layers."""
+
+    model_config = ConfigDict(frozen=True)
+
+    task: Task
+    node_dim: int
+    node_categories: list[int] = []  # if given, `x` holds one integer code per column
+    edge_dim: int = 0
+    environments: int = 0
+    extra: dict[str, Any] = {}

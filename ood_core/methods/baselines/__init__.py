@@ -1,0 +1,1 @@
+"""ERM, the environment objectives and GSAT."""

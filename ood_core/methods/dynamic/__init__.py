@@ -1,0 +1,1 @@
+"""Methods for sequences of snapshots."""

@@ -1,0 +1,1 @@
+"""Methods that split a graph into an invariant and a variant part."""

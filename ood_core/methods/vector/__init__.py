@@ -1,0 +1,1 @@
+"""Methods that separate factors in the embedding."""

@@ -1,0 +1,43 @@
+"""The backbone that most methods share."""
+
+from torch import Tensor, nn
+
+from ood_core.graphs.batch import Batch
+from ood_core.graphs.structure import STRUCTURE_DIM
+from ood_core.graphs.task import DataSpec
+from ood_core.nn.layers import CONVS, ConvName, Dropout, InputEmbedding, NormName, make_norm
+
+
+class GNN(nn.Module):
+    """Node embeddings [N,hidden], all non-negative. With `structure` it also reads `batch.structure`."""
+
+    def __init__(
+        self,
+        spec: DataSpec,
+        hidden: int,
+        layers: int,
+        conv: ConvName = "gin",
+        norm: NormName = "none",
+        dropout: float = 0.0,
+        input_dropout: float = 0.0,
+        residual: bool = False,
+        structure: bool = False,
+    ) -> None:
+        super().__init__()
+        self.embed = InputEmbedding(spec, hidden, input_dropout)
+        self.structure = nn.Linear(STRUCTURE_DIM, hidden, bias=False) if structure else None
+        self.convs = nn.ModuleList(CONVS[conv](hidden, hidden) for _ in range(layers))
+        self.norms = nn.ModuleList(make_norm(norm, hidden) for _ in range(layers))
+        self.dropout = Dropout(dropout)
+        self.residual = residual
+
+    def forward(self, batch: Batch, weight: Tensor | None = None) -> Tensor:
+        h = self.embed(batch, weight)
+        if self.structure is not None:
+            h = h + self.structure(batch.structure)
+        if self.residual or self.structure is not None or not self.convs:
+            h = h.relu_()
+        for conv, norm in zip(self.convs, self.norms, strict=True):
+            update = self.dropout(norm(conv(h, batch, weight)).relu_())
+            h = h + update if self.residual else update
+        return h

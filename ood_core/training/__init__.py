@@ -1,0 +1,1 @@
+"""The loop, devices, background jobs and sweeps."""
