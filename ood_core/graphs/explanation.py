@@ -11,6 +11,11 @@ from ood_core.graphs.graph import Graph
 TIE_TOLERANCE = 2e-5
 
 
+def percent(probability: float) -> str:
+    """Never 0% or 100%: no model is that sure."""
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
 @dataclass(frozen=True)
 class Target:
     """What to explain, where a run has more than one answer per graph."""
@@ -53,6 +58,14 @@ class Explanation:
     @property
     def confidence(self) -> float | None:
         return self.probabilities.get(str(self.prediction))
+
+    @property
+    def verdict(self) -> str:
+        """The prediction in a few words."""
+        task = f"{self.target.task}: " if self.target.task else ""
+        if self.confidence is None:
+            return task + (self.prediction if isinstance(self.prediction, str) else f"{self.prediction:.3g}")
+        return f"{task}{self.prediction} ({percent(self.confidence)})"
 
     def top(self, count: int) -> np.ndarray:
         """A mask of the `count` best edges; among equals the earlier edge wins."""

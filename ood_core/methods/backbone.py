@@ -39,7 +39,7 @@ class BackboneMethod(GraphMethod[B]):
     predictor_sees_structure: ClassVar[bool] = True
     recipes: ClassVar[Recipes] = {
         "spurious-motif": {
-            "epochs": 30,
+            "epochs": 20,
             "lr": 0.01,
             "cosine": True,
             "norm": "batch",

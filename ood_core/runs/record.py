@@ -34,6 +34,7 @@ class RunRecord(BaseModel):
     spec: DataSpec
     metrics: dict[str, dict[str, float]]
     history: list[dict[str, Any]]
+    notes: list[str] = []  # what became of the data on its way in
     kept_epoch: int
     seconds: float
     seconds_per_epoch: float

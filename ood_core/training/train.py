@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 import torch
 from safetensors.torch import save
+from tqdm import tqdm
 
 from ood_core.analysis.projection import with_coordinates
 from ood_core.datasets import registry as datasets
@@ -96,6 +98,7 @@ def train(request: Request, on_epoch: OnEpoch | None = None) -> tuple[RunRecord,
         encoder=dataset.encoder.model_dump(),
         spec=dataset.spec,
         metrics={split: _rounded(figures) for split, figures in metrics.items()},
+        notes=dataset.notes,
         history=[_rounded(epoch) for epoch in result.history],
         kept_epoch=result.kept_epoch,
         seconds=round(time.perf_counter() - started, 2),
@@ -110,6 +113,22 @@ def train(request: Request, on_epoch: OnEpoch | None = None) -> tuple[RunRecord,
         ARRAYS: array_bytes(with_coordinates(arrays, request.projection)),
         **dataset.files(),
     }
+
+
+def train_with_bar(request: Request) -> tuple[RunRecord, Files]:
+    """Train, with a progress bar on stderr from the first epoch on."""
+    with ExitStack() as stack:
+        bars: list[Any] = []
+
+        def on_epoch(record: dict[str, Any], total: int) -> None:
+            if not bars:
+                bars.append(stack.enter_context(tqdm(desc=request.method, total=total, unit="epoch")))
+            bars[0].set_postfix({k: v for k, v in record.items() if k.startswith("val_")}, refresh=False)
+            bars[0].update()
+            if record["epoch"] == total and request.projection:
+                bars[0].set_description("projecting (UMAP compiles on first use)")
+
+        return train(request, on_epoch)
 
 
 def _rounded(figures: Mapping[str, Any]) -> dict[str, Any]:
