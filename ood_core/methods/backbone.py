@@ -45,7 +45,6 @@ class BackboneMethod(GraphMethod[B]):
             "norm": "batch",
             "residual": True,
             "budget": 6,
-            "clutter": 0.5,
         },
         "molecule": {
             "hidden": 64,

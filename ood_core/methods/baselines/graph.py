@@ -23,7 +23,7 @@ class ERM(objectives.ERMObjective, BackboneMethod[Any]):
     config_class: ClassVar[type[Config]] = BackboneConfig
     presets: ClassVar[Recipes] = {
         "strong": {"structure": True, "readout": "max"},
-        "strong:spurious-motif": {"conv": "sage", "layers": 2},
+        "strong:spurious-motif": {"conv": "sage", "layers": 2, "clutter": 0.5},
     }
 
     def samples(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:

@@ -44,12 +44,12 @@ class GSAT(BackboneMethod[GSATConfig]):
     views: ClassVar[tuple[str, ...]] = ("rationale",)
     predictor_sees_structure: ClassVar[bool] = False
     recipes: ClassVar[Recipes] = {
-        "spurious-motif": {"structure": True, "final_r": 0.7},
+        "spurious-motif": {"structure": True, "final_r": 0.7, "clutter": 0.5},
         "sentence": {"final_r": 0.7},
         "digit": {"final_r": 0.7},
     }
     presets: ClassVar[Recipes] = {
-        "paper": {"structure": False, "readout": "sum", "layers": 2, "hidden": 64, "dropout": 0.3},
+        "paper": {"structure": False, "clutter": 0.0, "readout": "sum", "layers": 2, "hidden": 64, "dropout": 0.3},
         "paper:spurious-motif": {"scorer": "edge"},
         "paper:sentence": {"scorer": "edge"},
         "no-penalty": {"penalty": 0.0},

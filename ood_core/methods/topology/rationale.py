@@ -22,9 +22,10 @@ MOTIF_SELECTOR = {
     "evidence": 1.0,
     "binary": True,
     "soft": 0.0,
+    "clutter": 0.5,
 }
-# What the papers describe: no structural features, no soft start and no evidence loss.
-PAPER_SELECTOR = {"structure": False, "selector_conv": "gin", "evidence": 0.0, "binary": False, "soft": 0.0}
+# What the papers describe: no structural features, soft start, evidence loss or clutter.
+PAPER_SELECTOR = {"structure": False, "selector_conv": "gin", "evidence": 0.0, "binary": False, "soft": 0.0, "clutter": 0.0}
 
 
 class RationaleMethod(BackboneMethod[S]):
