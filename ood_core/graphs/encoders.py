@@ -105,6 +105,10 @@ class AttributeEncoder(Encoder):
     def node_dim(self) -> int:
         return sum(len(column.categories) or column.width for column in self.columns)
 
+    def spec(self, task: Task, environments: int = 0) -> DataSpec:
+        widths = [[column.name, len(column.categories) or column.width] for column in self.columns]
+        return super().spec(task, environments).model_copy(update={"extra": {"attributes": widths}})
+
     def node_features(self, graphs: Sequence[Graph]) -> np.ndarray:
         blocks = [np.concatenate([column.encode(graph) for graph in graphs]) for column in self.columns]
         return np.concatenate(blocks, axis=1, dtype=np.float32)

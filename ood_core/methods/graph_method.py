@@ -61,6 +61,10 @@ class GraphData(Feed):
     def atlas_graphs(self) -> list[Graph]:
         """The atlas's graphs, in its order."""
 
+    @abstractmethod
+    def score(self, logits: Tensor, name: str) -> dict[str, float]:
+        """The task's metric, if it is defined, for logits that follow a split's graphs."""
+
     def batches(self, name: str) -> Iterator[Batch]:
         return self.split(name).chunks(EVAL_BATCH)
 

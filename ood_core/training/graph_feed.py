@@ -57,13 +57,15 @@ class GraphFeed(GraphData):
         versions.index %= len(graphs)
         return versions.to(self.device)
 
+    def score(self, logits: torch.Tensor, name: str) -> dict[str, float]:
+        predicted = metrics.predictions(as_array(logits), self.task)
+        figures = metrics.task_metrics(predicted, as_array(self.split(name).labels), self.task)
+        return {key: value for key, value in figures.items() if key == self.task.metric}
+
     def validate(self, method: Any) -> dict[str, float]:
         val = self.split("val")
         logits = logits_of(method, val)
-        predicted = metrics.predictions(as_array(logits), self.task)
-        figures = metrics.task_metrics(predicted, as_array(val.labels), self.task)
-        chosen = {name: value for name, value in figures.items() if name == self.task.metric}
-        return {**chosen, "loss": float(method.task_loss(logits, val))}
+        return {**self.score(logits, "val"), "loss": float(method.task_loss(logits, val))}
 
     def metrics(self, method: Any) -> dict[str, dict[str, float]]:
         figures = {
