@@ -46,6 +46,15 @@ class BackboneMethod(GraphMethod[B]):
             "residual": True,
             "budget": 6,
         },
+        "triangles": {
+            "epochs": 25,
+            "lr": 0.01,
+            "cosine": True,
+            "norm": "batch",
+            "residual": True,
+            "readout": "sum",
+        },
+        "factors": {"epochs": 8, "norm": "batch", "readout": "sum"},
         "molecule": {
             "hidden": 64,
             "norm": "batch",
