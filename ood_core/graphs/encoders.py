@@ -143,6 +143,7 @@ ENCODERS = {
     "atoms": "graphs.molecule_encoders:AtomEncoder",
     "elements": "graphs.molecule_encoders:ElementEncoder",
     "words": "graphs.word_encoder:WordEncoder",
+    "snapshots": "graphs.snapshots:SnapshotEncoder",
 }
 
 
