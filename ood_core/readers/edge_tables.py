@@ -1,0 +1,169 @@
+"""Tables that hold plain graphs: edge lists, node tables and adjacency matrices."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from ood_core.errors import LensError
+from ood_core.graphs.graph import Graph, numbered
+from ood_core.readers.draft import Draft, column, gather, simple_graph
+from ood_core.readers.reading import Reading, ReadOptions
+from ood_core.readers.tables import Table, key
+from ood_core.readers.text import counted
+from ood_core.readers.values import is_missing, is_number, numbers
+
+SOURCES = ("source", "src", "from", "sourceid", "sourcenode", "fromnode", "fromnodeid", "fromid", "srcnid", "node1", "nodea", "id1", "start", "startid", "head", "sender", "origin", "vertex1", "quelle")  # fmt: skip
+TARGETS = ("target", "dst", "to", "targetid", "targetnode", "tonode", "tonodeid", "toid", "dstnid", "node2", "nodeb", "id2", "end", "endid", "tail", "receiver", "destination", "dest", "vertex2", "ziel")  # fmt: skip
+NODE_IDS = ("id", "node", "nodeid")
+GRAPH_IDS = ("graph", "graphid", "graphname")
+
+
+def names_two_ends(table: Table) -> bool:
+    """Whether a first row without known names is still a header, like `gene_a,gene_b` or `u,v`."""
+    if len(table.rows) < 2 or len(table.columns) < 2:
+        return False
+    first, second = (key(cell) for cell in table.rows[0][:2])
+    others = {key(cell) for row in table.rows[1:] for cell in row[:2]}
+    stem = first[:-1]
+    paired = len(stem) > 2 and stem == second[:-1] and first[-1] + second[-1] in ("12", "ab", "01")
+    return paired and not is_number(stem) and not any(other.startswith(stem) for other in others)
+
+
+def end_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
+    source = table.position(options.source) if options.source else table.find(SOURCES)
+    target = table.position(options.target) if options.target else table.find(TARGETS)
+    # A first column without a name is a data frame's index.
+    index = table.has_header and table.columns[0] == "column 1" and len(table.columns) > 2
+    free = [c for c in range(index, len(table.columns)) if c not in (source, target, _graph_column(table, options))]
+    if len(free) < (source is None) + (target is None):
+        raise LensError(
+            f"{table.name}, line {table.lines[0]}: an edge needs two ends, but there is only '{table.rows[0][0][:40]}'. "
+            "Separate them with a comma, a tab or a space."
+        )
+    source = free.pop(0) if source is None else source
+    target = free.pop(0) if target is None else target
+    if source == target:
+        raise LensError(f"{table.name}: source and target are the same column, '{table.columns[source]}'.")
+    return source, target
+
+
+def _graph_column(table: Table, options: ReadOptions) -> int | None:
+    if options.graph is None:
+        return table.find(GRAPH_IDS)
+    return table.position(options.graph) if options.graph else None
+
+
+def read_edges(table: Table, options: ReadOptions) -> Reading:
+    source, target = end_columns(table, options)
+    owner = _graph_column(table, options)
+    others = {name: c for c, name in enumerate(table.columns) if c not in (source, target, owner)}
+    if not table.has_header and len(others) == 1 and any(map(is_number, table.cells(len(table.columns) - 1))):
+        others = {"weight": next(iter(others.values()))}
+    groups: dict[str, list[list[str]]] = defaultdict(list)
+    for row in table.rows:
+        groups[table.name if owner is None else row[owner]].append(row)
+    finished = []
+    for name, rows in groups.items():
+        draft = Draft(name)
+        whole = [row for row in rows if row[source] and row[target]]
+        for row in rows:
+            ends = [draft.position(end) for end in (row[source], row[target]) if end]
+            draft.ends += ends if len(ends) == 2 else []
+        data = {attribute: column([row[c] for row in whole]) for attribute, c in others.items()}
+        constant = {attribute: rows[0][c] for attribute, c in others.items() if all(r[c] == rows[0][c] for r in rows)}
+        directed = any(value.lower() == "directed" for value in constant.values())
+        pairs = np.array(draft.ends, np.int64).reshape(-1, 2)
+        finished.append(simple_graph(name, list(draft.positions), pairs, None, data, constant, directed))
+    graphs, notes = gather(finished, table.name)
+    ends_named = f"'{table.columns[source]}' to '{table.columns[target]}'"
+    notes.insert(0, f"{table.name}: read as an edge list from {ends_named}{'' if table.has_header else ', with no header row'}.")
+    if lone := [line for line, row in zip(table.lines, table.rows, strict=True) if not (row[source] and row[target])]:
+        notes.append(f"{table.name}: {counted(len(lone), 'row')} with an end missing (first on line {lone[0]}) gave no edge; a lone id is kept as a node.")
+    chosen = {"source": source, "target": target, "graph": owner}
+    names = {option: None if c is None else table.columns[c] for option, c in chosen.items()}
+    return Reading(graphs, "edge list", notes, options=ReadOptions("edges", table.has_header, **names))  # type: ignore[arg-type]
+
+
+def read_nodes(table: Table) -> Reading:
+    ids = table.find(NODE_IDS) or 0
+    draft = Draft(table.name)
+    for row in table.rows:
+        if row[ids]:
+            draft.add_node(row[ids], {name: row[c] for c, name in enumerate(table.columns) if c != ids})
+    graph, notes = draft.finish()
+    notes.append(f"{table.name}: read as a node table. For edges, give it together with an edge table, or zip the two.")
+    return Reading([graph], "node table", notes, options=ReadOptions("nodes", table.has_header))
+
+
+def join_nodes(edges: Graph, nodes: Graph) -> Graph:
+    """An edge table's graph with a node table's nodes, labels and attributes."""
+    ids = list(dict.fromkeys([*nodes.ids, *edges.ids]))
+    positions = {node: position for position, node in enumerate(ids)}
+    extra = ids[nodes.num_nodes :]
+    return replace(
+        edges,
+        ids=ids,
+        edges=np.array([positions[node] for node in edges.ids], np.int64)[edges.edges],
+        labels=None if nodes.labels is None else [*nodes.labels, *extra],
+        node_data={
+            name: np.concatenate([values, np.full(len(extra), np.nan if values.dtype.kind == "f" else "", values.dtype)])
+            for name, values in nodes.node_data.items()
+        },
+    )
+
+
+def matrix_parts(table: Table) -> tuple[list[str], list[list[str]]] | None:
+    """Node ids and cells, if this table (read without a header) is square apart from its labels."""
+    rows, width = table.rows, len(table.columns)
+    top, side = rows[0], [row[0] for row in rows[1:]]
+    if len(rows) == width > 1 and sorted(top[1:]) == sorted(side) and len(set(side)) == len(side) and not is_number(top[0]):
+        order = [top.index(node, 1) for node in side]
+        ids, cells = side, [[row[c] for c in order] for row in rows[1:]]
+    elif len(rows) == width > 2 and top[:-1] == side and not top[-1]:  # R leaves the corner out
+        ids, cells = side, [row[1:] for row in rows[1:]]
+    elif len(rows) == width + 1 and len(set(top)) == width and (not any(map(is_number, top)) or (top == numbered(width) and width > 3)):
+        ids, cells = top, rows[1:]
+    elif len(rows) == width - 1 > 2 and not any(is_number(row[0]) for row in rows):
+        ids, cells = [row[0] for row in rows], [row[1:] for row in rows]
+    elif len(rows) == width:
+        ids, cells = numbered(width), rows
+    else:
+        return None
+    return (ids, cells) if all(is_number(cell) or is_missing(cell) for cell in {c for row in cells for c in row}) else None
+
+
+def is_likely_matrix(table: Table) -> bool:
+    """A small square of numbers may as well be edges with weights."""
+    parts = matrix_parts(table)
+    if parts is None or len(parts[0]) < 2 or key(table.rows[0][0]) in SOURCES:
+        return False
+    ids, cells = parts
+    if len(ids) > 4 or (len(ids) > 2 and cells is not table.rows and not table.rows[0][0]):
+        return True
+    symmetric = cells == [list(row) for row in zip(*cells, strict=True)] and (len(ids) > 2 or cells[0][0] == "0")
+    return symmetric or all(re.fullmatch(r"[01]?([.,]\d*)?", cell) for row in cells for cell in row[:2])
+
+
+def read_matrix(table: Table) -> Reading:
+    parts = matrix_parts(table)
+    if parts is None:
+        raise LensError(
+            f"{table.name} is no adjacency matrix: it must be a square of numbers, with or without labels, "
+            f"but has {len(table.rows)} rows and {len(table.columns)} columns."
+        )
+    ids, cells = parts
+    values = numbers([cell for row in cells for cell in row], table.name).reshape(len(ids), -1)
+    graph, notes = matrix_graph(table.name, ids, values)
+    notes.insert(0, f"{table.name}: read as an adjacency matrix. If its rows are edges, choose the layout 'edges'.")
+    return Reading([graph], "adjacency matrix", notes, options=ReadOptions("matrix"))
+
+
+def matrix_graph(name: str, ids: list[str], values: np.ndarray) -> tuple[Graph, list[str]]:
+    gaps = int(np.isnan(values).sum())
+    values = np.nan_to_num(values)
+    symmetric = bool((values == values.T).all())
+    pairs = np.argwhere(np.triu(values) if symmetric else values)
+    graph, notes = simple_graph(name, ids, pairs, None, {"weight": values[tuple(pairs.T)]}, directed=not symmetric)
+    return graph, notes + [f"{name}: {counted(gaps, 'empty or NaN cell')} count as no edge."] * bool(gaps)
