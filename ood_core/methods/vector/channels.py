@@ -32,7 +32,7 @@ class ChannelLinear(nn.Module):
 
 
 class ChannelEncoder(nn.Module):
-    """z [B,K,c], each channel of unit length: shared GIN layers, and per channel one more, a sum and a map."""
+    """z [B,K,c], each channel of unit length: shared GIN layers, then per channel a layer, sum and map."""
 
     def __init__(
         self, spec: DataSpec, hidden: int, layers: int, channels: int, width: int, structure: bool

@@ -34,7 +34,7 @@ def variance_shares(z: np.ndarray, factors: Mapping[str, np.ndarray]) -> np.ndar
 
 
 def probe_scores(z: np.ndarray, factors: Mapping[str, np.ndarray]) -> np.ndarray:
-    """[K,F]: R² of a ridge fit of each factor on each channel, trained on even rows and scored on odd ones."""
+    """[K,F]: R² of a ridge fit of each factor on each channel, fitted on even rows and scored on odd."""
     targets = np.nan_to_num(np.column_stack(list(factors.values()))).astype(np.float64)
     if len(z) < 4:
         return np.zeros((z.shape[1], len(factors)))

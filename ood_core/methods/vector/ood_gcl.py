@@ -67,8 +67,10 @@ class OODGCL(PretrainingMethod[OODGCLConfig]):
         "OOD-GCL",
         "vector",
         "Without labels, cluster graphs by each channel, and make the other channels work in every cluster.",
-        r"\mathcal{L}_{\mathrm{con}} + \alpha\,\mathbb{E}_{k,e} R_{k,e} + \lambda\,\mathbb{E}_k \mathrm{Var}_e R_{k,e}",
-        "Li et al., Disentangled Graph Self-supervised Learning for Out-of-Distribution Generalization, ICML 2024",
+        r"\mathcal{L}_{\mathrm{con}} + \alpha\,\mathbb{E}_{k,e} R_{k,e} + "
+        r"\lambda\,\mathbb{E}_k \mathrm{Var}_e R_{k,e}",
+        "Li et al., Disentangled Graph Self-supervised Learning for Out-of-Distribution Generalization, "
+        "ICML 2024",
         "factors?run=factors/ood-gcl",
         "Only the idea is the paper's: its text and code were not available, so every equation is ours.",
     )
