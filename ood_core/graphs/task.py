@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 
@@ -20,6 +21,10 @@ class Task(BaseModel):
     @property
     def outputs(self) -> int:
         return len(self.names)
+
+    def scaled_to(self, training_targets: Any) -> "Task":
+        y = np.array(training_targets, np.float64)
+        return self.model_copy(update={"mean": float(np.nanmean(y)), "scale": float(np.nanstd(y)) or 1.0})
 
 
 class DataSpec(BaseModel):

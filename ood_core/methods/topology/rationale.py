@@ -35,6 +35,11 @@ class RationaleMethod(BackboneMethod[S]):
     recipes: ClassVar[Recipes] = {
         "spurious-motif": MOTIF_SELECTOR,
         "molecule": {"keep": 0.8},
+        "substructure": {"keep": 0.2},
+        "benzene": {"keep": 0.4},
+        "sentence": {"selector_layers": 1, "selector_conv": "sage"},
+        "digit": {"selector_layers": 1, "selector_conv": "sage", "keep": 0.4},
+        "bare": {"selector_conv": "sage", "evidence": 1.0, "soft": 0.0},
     }
     presets: ClassVar[Recipes] = {
         "paper": {**PAPER_SELECTOR, "budget": 0},
