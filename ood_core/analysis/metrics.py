@@ -99,9 +99,3 @@ def rationale_metrics(truths: Sequence[np.ndarray], scores: Sequence[np.ndarray]
 
 def finite(figures: dict[str, float]) -> dict[str, float]:
     return {name: value for name, value in figures.items() if np.isfinite(value)}
-
-
-def selection_key(figures: dict[str, float], task: Task) -> tuple[float, float]:
-    """Larger is better: the task's metric, then the loss."""
-    metric = figures.get(task.metric, 0.0)
-    return (-metric if task.metric == "rmse" else metric), -figures.get("loss", 0.0)

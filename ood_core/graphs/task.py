@@ -22,6 +22,11 @@ class Task(BaseModel):
     def outputs(self) -> int:
         return len(self.names)
 
+    def merit(self, figures: dict[str, float]) -> tuple[float, float]:
+        """A sort key for validation figures, larger being better: the metric, then the loss."""
+        metric = figures.get(self.metric, 0.0)
+        return (-metric if self.metric == "rmse" else metric), -figures.get("loss", 0.0)
+
     def scaled_to(self, training_targets: Any) -> "Task":
         y = np.array(training_targets, np.float64)
         return self.model_copy(update={"mean": float(np.nanmean(y)), "scale": float(np.nanstd(y)) or 1.0})

@@ -50,6 +50,10 @@ class RunRecord(BaseModel):
     def id(self) -> str:
         return f"{self.group}/{self.seed}"
 
+    @property
+    def validation_key(self) -> tuple[float, float]:
+        return self.dataset.task.merit(self.metrics.get("val", {}))
+
     def summary(self) -> dict[str, Any]:
         return {
             "id": self.id,

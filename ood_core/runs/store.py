@@ -41,6 +41,11 @@ def _shipped(device: str) -> list[Run]:
     return _scan(SHIPPED, True, device)[0]
 
 
+def preference(run: Run) -> tuple[object, ...]:
+    """Which of several runs a short id means: one with weights, the default, the best on validation data."""
+    return run.has_weights, run.record.variant == DEFAULT_VARIANT, run.shipped, run.record.validation_key
+
+
 class RunStore:
     """`home` holds one user's runs. Shipped runs are read-only."""
 
@@ -67,7 +72,7 @@ class RunStore:
         runs = self.runs()
         matches = [run for run in runs if len(parts) > 1 and run.id.split("/")[: len(parts)] == parts]
         if matches:
-            return min(matches, key=lambda run: (not run.has_weights, run.record.variant != DEFAULT_VARIANT))
+            return max(matches, key=preference)
         for folder in (Path(reference), self.root.joinpath(*parts)):
             if folder.is_dir():
                 return Run(folder)  # raises, with what is wrong there

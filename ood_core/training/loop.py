@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ood_core.analysis.metrics import selection_key
 from ood_core.errors import LensError
 from ood_core.methods.base import Feed, Method
 
@@ -51,7 +50,7 @@ def fit(method: Method[Any], feed: Feed, on_epoch: OnEpoch | None = None) -> Fit
             if stage.select and (due or last):
                 figures = method.eval().validate(feed)
                 record |= {f"val_{name}": value for name, value in figures.items()}
-                key = selection_key(figures, method.task)
+                key = method.task.merit(figures)
                 if (last or method.selectable()) and (best is None or key > best[0]):
                     best = key, {name: value.clone() for name, value in method.state_dict().items()}
                     result.kept_epoch = record["epoch"]

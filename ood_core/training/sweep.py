@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ood_core.analysis.metrics import selection_key
 from ood_core.analysis.projection import with_coordinates
 from ood_core.datasets.registry import BENCHMARKS
 from ood_core.errors import LensError
@@ -58,7 +57,7 @@ def sweep(
         except LensError as error:
             report(name, "failed", error=str(error))
     for group in groups:
-        if group.keep == "best" and all((root / group.id / str(seed)).is_dir() for seed in group.seeds):
+        if group.keep not in ("all", "metrics") and all((root / group.id / str(seed)).is_dir() for seed in group.seeds):
             _keep_best(group, root)
     return [entries[name] for name in members]
 
@@ -78,17 +77,20 @@ def _train(group: Group, seed: int, device: str, data: bytes | None) -> Files:
 
 
 def _keep_best(group: Group, root: Path) -> None:
-    """Keep the weights of the seed that validates best, and project only that one."""
+    """Keep the weights of the seeds that validate best, and finish only the very best for the pages."""
     runs = [run for seed in group.seeds if (run := Run(root / group.id / str(seed))).has_weights]
     if not runs:
         return
-    best = max(runs, key=lambda run: selection_key(run.record.metrics["val"], run.info.task))
-    for run in runs:
-        if run is not best:
-            _strip(run)
+    runs.sort(key=lambda run: run.record.validation_key, reverse=True)
+    for run in runs[group.keep if isinstance(group.keep, int) else 1 :]:
+        _strip(run)
+    best = runs[0]
     projectors = {str(value) for key, value in best.arrays.items() if key.startswith("projector/")}
     if group.projection and projectors == {"PCA"}:
-        replace_file(best.folder / ARRAYS, array_bytes(with_coordinates(best.arrays, use_umap=True)))
+        from ood_core.analysis.stress import stress_arrays
+
+        arrays = with_coordinates(best.arrays, use_umap=True) | stress_arrays(best)
+        replace_file(best.folder / ARRAYS, array_bytes(arrays))
 
 
 def _strip(run: Run) -> None:

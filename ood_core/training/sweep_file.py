@@ -6,14 +6,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from ood_core.datasets.registry import BENCHMARKS, benchmark
 from ood_core.errors import LensError, validated
 from ood_core.methods.registry import method_levels
 from ood_core.runs.record import slug, variant_name
 
-Keep = Literal["all", "best", "metrics"]
+# Which seeds keep their weights: all, the one that validates best, none, or that many of the best.
+Keep = Literal["all", "best", "metrics"] | PositiveInt
 
 
 class Grid(BaseModel):
