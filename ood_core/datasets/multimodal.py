@@ -1,4 +1,4 @@
-"""This project's multimodal benchmark: a clique carries the label, and each modality has a style as a shortcut."""
+"""A multimodal benchmark: a clique carries the label, and each modality's style is a shortcut."""
 
 from functools import partial
 from itertools import combinations

@@ -52,7 +52,7 @@ def test_the_causal_subgraph_alone_gives_architecture_and_prediction():
     part = batch_of([graph.subgraph(whole.kept.numpy())], feed)
     mix = model.mix(model.prototypes.code(model.encoder(part)))
     assert_close(mix, whole.graph_views["architecture"])
-    assert_close(model.supernet(part, mix)[0], whole.logits)
+    assert_close(model.supernet(part, mix, nodes=torch.ones(part.num_nodes))[0], whole.logits)
 
 
 @pytest.mark.parametrize("graphs", [[bare(1, [])], [bare(3, []), bare(2, [0, 1])]])

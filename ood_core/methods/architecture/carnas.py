@@ -45,9 +45,9 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
         "CARNAS",
         "architecture",
         "Choose each graph's architecture from its causal subgraph, so that the rest cannot move it.",
-        r"\mathcal{L}_{pred} + \theta\,\mathbb{E}_i \mathrm{Var}_j\,\alpha\big((1-\mu)H_{c,i} + \mu H_{s,j}\big)",
+        r"L_{pred} + \theta\,\mathbb{E}_i \mathrm{Var}_j\,\alpha\big((1-\mu)H_{c,i} + \mu H_{s,j}\big)",
         "Li et al., Causal-aware Graph Neural Architecture Search under Distribution Shifts, KDD 2025",
-        "architectures?method=CARNAS",
+        "architectures?data=spurious-motif&method=carnas",
         "The released selector gets no gradient; how this one learns is this project's own design.",
     )
     config_class: ClassVar[type[Config]] = CARNASConfig
@@ -63,6 +63,9 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
             "budget": 6,
             "layers": 2,
             "epochs": 20,
+            "narrowing": 0.3,
+            "temperature": 1.5,
+            "encoder_lr": 2.0,
             "encoder_readout": "mean",
             "readout": "mean",
         },
@@ -160,8 +163,8 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
             output.signature = torch.cat([output.embedding, seen], dim=1)
         return output
 
-    def mix_of(self, batch: Batch) -> Tensor:
-        return self.mix(self.prototypes.code(self.causal(batch, self.select(batch))))
+    def encode(self, batch: Batch) -> Tensor:
+        return self.causal(batch, self.select(batch))
 
     def logits_under(self, batch: Batch, mix: Tensor) -> Tensor:
         return self.predict(batch, self.select(batch), mix).logits

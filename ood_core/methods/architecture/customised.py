@@ -16,10 +16,12 @@ from ood_core.methods.architecture.customiser import (
     Prototypes,
     pruned,
 )
-from ood_core.methods.architecture.diagnostics import mix_figures
+from ood_core.methods.architecture.diagnostics import fixed_permutation, mix_figures
 from ood_core.methods.architecture.supernet import Inputs, Supernet, SupernetConfig
 from ood_core.methods.base import Recipes
 from ood_core.methods.graph_method import GraphData, GraphMethod, Output, as_array
+
+CALIBRATION_GRAPHS = 384
 
 
 class CustomisedConfig(SupernetConfig):
@@ -92,8 +94,19 @@ class CustomisedMethod(GraphMethod[C]):
         mix = self.prototypes(code).softmax(-1)
         return pruned(mix) if self.config.prune else mix
 
+    def encode(self, batch: Batch) -> Tensor:
+        """h [B,g]"""
+        return self.encoder(batch)
+
     def mix_of(self, batch: Batch) -> Tensor:
-        raise NotImplementedError
+        return self.mix(self.prototypes.code(self.encode(batch)))
+
+    @torch.no_grad()
+    def validate(self, feed: Any) -> dict[str, float]:
+        train = feed.split("train")
+        rows = fixed_permutation(train.num_graphs, self.device)[:CALIBRATION_GRAPHS]
+        self.prototypes.calibrate(self.encode(train.select(rows)))
+        return feed.validate(self)
 
     def logits_under(self, batch: Batch, mix: Tensor) -> Tensor:
         return self.supernet(batch, mix)[0]

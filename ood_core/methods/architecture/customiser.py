@@ -66,6 +66,16 @@ class Prototypes(nn.Module):
         """Standardised h [B,g]. Raw embeddings share most of their length, which gives all graphs one mix."""
         return h if self.standard is None else self.standard(h)
 
+    def calibrate(self, h: Tensor) -> None:
+        """Take the statistics for inference from `h` [B,g].
+
+        Running ones lag behind the encoder, and have seen random features where inference has their mean.
+        """
+        norm = self.standard
+        if norm is not None and norm.running_mean is not None and norm.running_var is not None:
+            norm.running_mean.copy_(h.mean(0))
+            norm.running_var.copy_(h.var(0, correction=0))
+
     def code_as_usual(self, h: Tensor) -> Tensor:
         """The same by the running statistics, which it leaves alone."""
         norm = self.standard

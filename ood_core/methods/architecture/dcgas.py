@@ -19,13 +19,14 @@ from ood_core.methods.architecture.graces import GRACES, GRACESConfig
 from ood_core.methods.base import Card, Config, Recipes, Stage
 from ood_core.methods.graph_method import EVAL_BATCH, GraphData, as_array
 
+DENOISER_LR = 0.02
 PARENTS_AT_ONCE = 64
 STORED_GRAPHS = 1500
 
 
 class DCGASConfig(GRACESConfig):
     pool: float = Field(0.25, ge=0, le=1, description="Generated graphs per training graph; 0 is none")
-    diffusion_epochs: int = Field(16, ge=1, description="Passes that fit the denoiser")
+    diffusion_epochs: int = Field(12, ge=1, description="Denoiser epochs, each on half the graphs")
     diffusion_steps: int = Field(50, ge=2, le=1000, description="Steps from a graph to pure noise")
     depth: int = Field(6, ge=0, description="Steps of noise between a parent and its child")
     sharpness: float = Field(
@@ -53,10 +54,12 @@ class DCGAS(GRACES[DCGASConfig]):
     card: ClassVar[Card] = Card(
         "DCGAS",
         "architecture",
-        "Generate relatives of the training graphs by guided diffusion, and stress those the model is unsure of.",
-        r"p(G^0 | G^t, v) \propto p_\theta(G^0 | G^t)\, p(v | G^0),\quad w \propto \lambda_a U_{arch} + \lambda_d U_{data}",
-        "Yao et al., Data-Augmented Curriculum Graph Neural Architecture Search under Distribution Shifts, AAAI 2024",
-        "architectures?method=DCGAS",
+        "Generate more training graphs by guided diffusion, and stress those the model is unsure of.",
+        r"p(G^0 | G^t, v) \propto p_\theta(G^0 | G^t)\, p(v | G^0),\quad "
+        r"w \propto \lambda_a U_{arch} + \lambda_d U_{data}",
+        "Yao et al., Data-Augmented Curriculum Graph Neural Architecture Search "
+        "under Distribution Shifts, AAAI 2024",
+        "architectures?data=spurious-motif&method=dcgas",
         "Only three equations come from the authors' slides. The denoiser, the form of the guidance, both "
         "uncertainties and all settings are this project's own.",
     )
@@ -98,7 +101,7 @@ class DCGAS(GRACES[DCGASConfig]):
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
         if self.stage.name == "diffusion":
-            return [self.adam(self.diffusion.parameters(), 0.01)]
+            return [self.adam(self.diffusion.parameters(), DENOISER_LR)]
         return super().optimisers()
 
     def before_epoch(self, feed: Any) -> None:
@@ -153,7 +156,7 @@ class DCGAS(GRACES[DCGASConfig]):
         guidance: float,
         rng: torch.Generator | None = None,
     ) -> list[np.ndarray]:
-        """For each of the parents, which `batch` encodes, the states [depth + 1, pairs] from noise to child."""
+        """For each parent, which `batch` encodes, the states [depth + 1, pairs] from noise to child."""
         pairs = Pairs.of(batch)
         states = torch.stack(list(self.diffusion.descend(pairs, depth, self._code, guidance, rng)))
         cuts = np.cumsum([graph.num_nodes * (graph.num_nodes - 1) // 2 for graph in parents])

@@ -38,7 +38,7 @@ class GRACES(CustomisedMethod[C]):
         "GRACES",
         "architecture",
         "Give each graph its own mix of GNN operations, chosen from an embedding of that graph.",
-        r"x^{l+1} = \sum_o p^l_o(G)\, o(x^l),\quad p^l(G) = \mathrm{softmax}_o\, h(G)^\top \hat q^{\,l}_o / T",
+        r"x^{l+1} = \sum_o p^l_o(G)\, o(x^l),\quad p^l(G) = \mathrm{softmax}_o\, h(G)^\top \hat q^l_o / T",
         "Qin et al., Graph Neural Architecture Search Under Distribution Shifts, ICML 2022",
         "architectures",
     )
@@ -46,9 +46,9 @@ class GRACES(CustomisedMethod[C]):
     recipes: ClassVar[Recipes] = {
         "spurious-motif": {
             "epochs": 20,
-            "lr": 6e-3,
+            "lr": 5e-3,
             "cosine": True,
-            "temperature": 1.5,
+            "prototype_lr": 0.3,
             "noise": 1.0,
             "budget": 6,
         }

@@ -73,12 +73,12 @@ class OMGNAS(GraphMethod[OMGNASConfig]):
     card: ClassVar[Card] = Card(
         "OMGNAS",
         "architecture",
-        "Judge each multimodal architecture under weights that decorrelate its modalities, then adapt it per graph.",
+        "Search for an architecture under weights that decorrelate the modalities, then adapt it per graph.",
         r"\max_a R_{val}(a, \theta_a^{w}),\quad w = \arg\min_w D_{intra}(w) + \eta\, D_{inter}(w)",
         "Cai et al., Multimodal Graph Neural Architecture Search under Distribution Shifts, AAAI 2024",
-        "architectures?method=OMGNAS",
-        "The sources give the idea only. All equations and options are this project's own, and so is the last "
-        "stage, which gives each graph its own mix around the one searched architecture.",
+        "architectures?data=multimodal&method=omgnas",
+        "The sources give the idea only. All equations and options are this project's own, and so is the "
+        "last stage, which gives each graph its own mix around the one searched architecture.",
     )
     config_class: ClassVar[type[Config]] = OMGNASConfig
     views: ClassVar[tuple[str, ...]] = ("architecture", "modalities", "search")
