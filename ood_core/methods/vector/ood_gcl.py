@@ -71,7 +71,7 @@ class OODGCL(PretrainingMethod[OODGCLConfig]):
         r"\lambda\,\mathbb{E}_k \mathrm{Var}_e R_{k,e}",
         "Li et al., Disentangled Graph Self-supervised Learning for Out-of-Distribution Generalization, "
         "ICML 2024",
-        "factors?run=factors/ood-gcl",
+        "factors?method=ood-gcl",
         "Only the idea is the paper's: its text and code were not available, so every equation is ours.",
     )
     config_class: ClassVar[type[Config]] = OODGCLConfig

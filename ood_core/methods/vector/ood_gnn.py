@@ -29,7 +29,7 @@ class OODGNN(ReweightingMethod[OODGNNConfig]):
         "Weight the training graphs so that no embedding dimension predicts another, and train on that.",
         r"\min_\theta \sum_n w_n \ell_n,\quad w = \arg\min_w \sum_{i<j} \lVert \hat C^{w}_{ij} \rVert_F^2",
         "Li et al., OOD-GNN: Out-of-Distribution Generalized Graph Neural Network, IEEE TKDE 2022",
-        "factors?view=Weights",
+        "factors?view=weights",
         "Built from the authors' slides; the weighted covariance and the memory follow StableNet's code.",
     )
     config_class: ClassVar[type[Config]] = OODGNNConfig

@@ -36,7 +36,7 @@ class StableGNN(ReweightingMethod[StableGNNConfig]):
         "Pool nodes into clusters, and weight the training graphs so that no cluster predicts another.",
         r"F = S^\top Z,\quad w = \arg\min_w \sum_{k<l} \mathrm{HSIC}_w(F_k, F_l)",
         "Fan et al., Generalizing Graph Neural Networks on Out-of-Distribution Graphs, IEEE TPAMI 2023",
-        "factors?view=Weights&weights=spurious-motif/stablegnn",
+        "factors?view=weights&method=stablegnn",
         "Weights change each graph's probability in HSIC; the paper multiplies its embedding by them.",
     )
     config_class: ClassVar[type[Config]] = StableGNNConfig
