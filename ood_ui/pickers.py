@@ -1,6 +1,7 @@
 """Choosing data and a run. The URL holds them as `data` and `method`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import streamlit as st
 
@@ -34,11 +35,11 @@ def pick_method(runs: Sequence[Run], resets: Sequence[str] = (), default: str = 
     return by_key[url_state.select("Method", "method", titles, default if default in by_key else nearest, resets)]
 
 
-def pick_run(runs: Sequence[Run], resets: Sequence[str] = (), default: str = FAVOURITE, columns: Sequence = ()) -> Run:  # type: ignore[type-arg]
-    """Two boxes, in the first two of `columns` if given."""
+def pick_run(runs: Sequence[Run], resets: Sequence[str] = (), default: str = FAVOURITE, columns: Sequence[Any] = (), data_resets: Sequence[str] = ()) -> Run:
+    """Two boxes, in the first two of `columns` if given. Only a change of data also drops `data_resets`."""
     first, second, *_ = columns or st.columns(4)
     with first:
-        runs = pick_data(runs, resets)
+        runs = pick_data(runs, [*resets, *data_resets])
     with second:
         return pick_method(runs, resets, default)
 

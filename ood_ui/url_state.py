@@ -66,3 +66,7 @@ def slider(label: str, key: str, low: int, high: int, default: int, **more: Any)
     if high <= low:
         return low
     return st.slider(label, low, high, **_bound(key, number(key, low, high, default), ()), **more)
+
+
+def stepper(label: str, key: str, low: int, high: int, default: int) -> int:
+    return st.number_input(label, low, high, **_bound(key, number(key, low, high, default), ()))

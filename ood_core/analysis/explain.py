@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ood_core.analysis import novelty
-from ood_core.analysis.inference import Inference, infer
+from ood_core.analysis import metrics, novelty
+from ood_core.analysis.inference import Inference, infer, logits_of
 from ood_core.errors import LensError
 from ood_core.graphs.batch import collate
 from ood_core.graphs.explanation import TIE_TOLERANCE, Explanation, Target
 from ood_core.graphs.graph import Graph
 from ood_core.graphs.task import Task
-from ood_core.methods.graph_method import GraphMethod
+from ood_core.methods.graph_method import GraphMethod, as_array
 from ood_core.readers import ReadOptions, read_file
 from ood_core.runs.run import Run
 
@@ -36,6 +36,13 @@ def graph_model(run: Run) -> GraphMethod[Any]:
 def run_model(run: Run, prepared: Sequence[Graph], column: int = 0) -> Inference:
     model = graph_model(run)
     return infer(model, collate(prepared, run.encoder, model.config.structure).to(run.device), column)
+
+
+def predict(run: Run, prepared: Sequence[Graph]) -> np.ndarray:
+    """Probabilities or values alone, which is several times quicker than explaining."""
+    model = graph_model(run)
+    logits = logits_of(model, collate(prepared, run.encoder, model.config.structure).to(run.device))
+    return metrics.predictions(as_array(logits), run.info.task)
 
 
 def explain(run: Run, graphs: Sequence[Graph], task: str | None = None) -> list[Explanation]:

@@ -11,6 +11,8 @@ import numpy as np
 
 NEIGHBOURS = 3
 QUANTILE = 0.99
+# Covers the stored signatures' half precision, where validation graphs repeat training ones.
+MARGIN = 0.05
 # Longer signatures are cut to their principal directions, to keep runs small.
 DIRECTIONS = 32
 
@@ -54,8 +56,7 @@ def reduced(arrays: Mapping[str, np.ndarray], signature: np.ndarray) -> np.ndarr
 
 def assess(arrays: Mapping[str, np.ndarray], signature: np.ndarray) -> Novelty:
     reference = arrays["novelty/reference"]
-    # The margin covers the stored bank's half precision, where validation graphs repeat training ones.
-    threshold = float(np.quantile(reference, QUANTILE)) + 0.05
+    threshold = float(np.quantile(reference, QUANTILE)) + MARGIN
     return Novelty(*_nearest(arrays, signature), threshold, reference)
 
 

@@ -21,6 +21,7 @@ class Frame:
     points: np.ndarray
     edge_mask: np.ndarray
     node_mask: np.ndarray
+    in_pixels: bool = False  # the points are final, as on the editing canvas
 
     @property
     def caption(self) -> str:
@@ -29,13 +30,13 @@ class Frame:
         return f"Showing the best edges and their surroundings: {self.graph.num_nodes} of {len(self.node_mask):,} nodes."
 
 
-def frame_for(
-    graph: Graph, focus: np.ndarray | None = None, scores: np.ndarray | None = None, points: np.ndarray | None = None
-) -> Frame:
+def fixed_frame(graph: Graph, pixels: np.ndarray) -> Frame:
+    return Frame(graph, pixels, np.ones(graph.num_edges, bool), np.ones(graph.num_nodes, bool), in_pixels=True)
+
+
+def frame_for(graph: Graph, focus: np.ndarray | None = None, scores: np.ndarray | None = None) -> Frame:
     """All of a graph if that stays legible, else its `focus` edges (the best by `scores`) in context."""
     edge_mask, node_mask = np.ones(graph.num_edges, bool), np.ones(graph.num_nodes, bool)
-    if points is not None:
-        return Frame(graph, points, edge_mask, node_mask)
     if not layout.is_drawable(graph):
         candidates = np.flatnonzero(edge_mask if focus is None else focus)
         if scores is not None:
@@ -54,9 +55,10 @@ def scene(
     graph, marks = frame.graph, marks.cropped(frame.edge_mask, frame.node_mask)
     active = graph.touched(marks.shown) | (graph.degrees() == 0)
     visible = active if zoom and active.any() else np.ones(graph.num_nodes, bool)
-    points = np.zeros((graph.num_nodes, 2))
-    points[visible] = layout.fit_to(frame.points[visible], width, height, 34 if labels else 14)
-    radius = float(np.clip(0.13 * np.sqrt(width * height / visible.sum()), 1.5, 6.5))
+    points = frame.points.astype(np.float64)
+    if not frame.in_pixels:
+        points[visible] = layout.fit_to(frame.points[visible], width, height, 34 if labels else 14)
+    radius = float(np.clip(0.13 * np.sqrt(width * height / max(visible.sum(), 1)), 1.5, 6.5))
     trace = mix(theme.background, theme.variant, 0.25)
     roomy = visible.sum() <= width * height / 3500
     nodes = []

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ood_core.analysis import metrics, novelty
+from ood_core.analysis import forest, metrics, novelty
 from ood_core.analysis.inference import infer, logits_of, measure
 from ood_core.datasets.base import GraphDataset
 from ood_core.datasets.clutter import with_clutter
@@ -74,6 +74,8 @@ class GraphFeed(GraphData):
             if name != "train"
         }
         figures["val"]["loss"] = self.validate(method)["loss"]
+        if self.dataset.info.own_data and forest.applies_to(self.dataset):
+            figures["test"] |= {f"forest/{name}": value for name, value in forest.forest_metrics(self.dataset).items()}
         return figures
 
     @cached_property
