@@ -25,7 +25,7 @@ def untrained_scores(snapshots: Snapshots, pairs: Pairs) -> dict[str, np.ndarray
     keys = pair_keys(pairs.ends, 0 * pairs.time, snapshots.num_nodes)
     place = np.searchsorted(known, keys).clip(max=len(known) - 1)
     repeated = (known[place] == keys) & (snapshots.time[first[place]] < pairs.time)
-    return {"activity": activity.prod(axis=1), "repeat": repeated.astype(float)}
+    return {"activity": activity.sum(axis=1), "repeat": repeated.astype(float)}
 
 
 def grouped_auc(group: np.ndarray, truth: np.ndarray, scores: np.ndarray, owner: np.ndarray) -> float:

@@ -31,9 +31,7 @@ def load(name: str, config: Config) -> LinkDataset:
     low, high = RATINGS[config.held_out]
     chosen = (table[:, 2] >= low) & (table[:, 2] <= high)
     time = bin_times(table[:, 3], STEPS, "count")
-    snapshots, held_out = hold_out(
-        ids.astype(str).tolist(), pairs.reshape(-1, 2), time, STEPS, chosen, config.held_out
-    )
+    snapshots, held_out = hold_out(ids.astype(str).tolist(), pairs.reshape(-1, 2), time, STEPS, chosen, name)
     info = DatasetInfo(
         name=name,
         title="Bitcoin-Alpha",

@@ -59,7 +59,8 @@ class Pool:
     @classmethod
     def seen_so_far(cls, nodes: np.ndarray, snapshots: Snapshots) -> "Pool":
         seen = snapshots.activity(1.0)[:, nodes] > 0
-        return cls(nodes[np.argsort(-seen.sum(0), kind="stable")], seen.sum(1).clip(1))
+        before = np.r_[0, seen.sum(1)[:-1]]
+        return cls(nodes[np.argsort(-seen.sum(0), kind="stable")], before.clip(1))
 
     def draw(self, time: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self.nodes[rng.integers(self.sizes[time])]
@@ -171,7 +172,7 @@ def hold_out(
     mask = merged.edge_data.pop("chosen")
     if (count := int((merged.time[mask] >= split_steps(steps)[1]).sum())) < MIN_HELD_OUT:
         raise LensError(
-            f"the test snapshots hold {count} edge(s) of the type '{name}', and a score needs {MIN_HELD_OUT}. "
+            f"{name}: the test snapshots hold {count} held-out edge(s), and a score needs {MIN_HELD_OUT}. "
             "Hold out a more common type."
         )
     return merged.where(~mask), merged.where(mask)

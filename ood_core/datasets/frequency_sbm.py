@@ -70,7 +70,9 @@ def load(name: str, config: Config) -> NodeDataset:
         tags=["dynamic"],
         settings=config.model_dump(),
     )
-    dataset = NodeDataset(info, SnapshotEncoder(given=FEATURES), snapshots)
+    # It is the degree that pulses, and attention averages it away, so every method gets it as a feature.
+    encoder = SnapshotEncoder(given=FEATURES, decays=(0.0,)).standardised(snapshots, split == "train")
+    dataset = NodeDataset(info, encoder, snapshots)
     dataset.roles = ROLES
     return dataset
 

@@ -68,7 +68,7 @@ def load(name: str, config: Config) -> PlantedNeighbours:
         settings=config.model_dump(),
     )
     pool = Pool.of(np.arange(members), STEPS)
-    encoder = SnapshotEncoder(given=FEATURES, activity=False)
+    encoder = SnapshotEncoder(given=FEATURES, decays=())
     dataset = PlantedNeighbours(info, encoder, snapshots, _links(ids, topics, rng), pools=(pool, pool))
     dataset.topics, dataset.roles = topics, list(ROLES)
     return dataset

@@ -85,21 +85,22 @@ def pair_keys(pairs: np.ndarray, time: np.ndarray, num_nodes: int) -> np.ndarray
 
 
 class SnapshotEncoder(Encoder):
-    """The `given` features of the data, after four that say how active a node has been."""
+    """How active a node has been, by each of the `decays`, and then the `given` features of the data."""
 
     type: str = "snapshots"
     given: int = 0
-    activity: bool = True
-    mean: list[float] = []  # of the given features in the training steps; empty leaves them as they are
-    scale: list[float] = []
+    decays: tuple[float, ...] = ACTIVITY_DECAYS
+    # One per column, from training data; empty leaves the features as they are.
+    mean: tuple[float, ...] = ()
+    scale: tuple[float, ...] = ()
 
     @property
     def node_dim(self) -> int:
-        return self.given + len(ACTIVITY_DECAYS) * self.activity
+        return len(self.decays) + self.given
 
     def encode(self, snapshots: Snapshots) -> np.ndarray:
         """[T,N,F]. Row t is a function of the steps up to t."""
-        blocks = [np.log1p(snapshots.activity(decay))[..., None] for decay in ACTIVITY_DECAYS * self.activity]
+        blocks = [np.log1p(snapshots.activity(decay))[..., None] for decay in self.decays]
         if self.given:
             found = 0 if snapshots.features is None else snapshots.features.shape[-1]
             if snapshots.features is None or found != self.given:
@@ -107,6 +108,14 @@ class SnapshotEncoder(Encoder):
                     f"this run needs {self.given} features per node and the data has {found}. "
                     "Give them as 'x' in an .npz file, or use a run that was trained without features."
                 )
-            values = (snapshots.features - self.mean) / self.scale if self.mean else snapshots.features
-            blocks.append(np.broadcast_to(values, (snapshots.steps, snapshots.num_nodes, self.given)))
-        return np.concatenate(blocks, axis=2, dtype=np.float32)
+            blocks.append(np.broadcast_to(snapshots.features, (snapshots.steps, snapshots.num_nodes, found)))
+        x = np.concatenate(blocks, axis=2, dtype=np.float32)
+        return ((x - self.mean) / self.scale).astype(np.float32) if self.mean else x
+
+    def standardised(
+        self, snapshots: Snapshots, nodes: np.ndarray | slice = slice(None)
+    ) -> "SnapshotEncoder":
+        """This encoder, set to give the `nodes` of these training snapshots mean 0 and variance 1."""
+        x = self.encode(snapshots)[:, nodes].reshape(-1, self.node_dim).astype(np.float64)
+        scale = np.where(x.std(0) > 0, x.std(0), 1)
+        return self.model_copy(update={"mean": tuple(x.mean(0).tolist()), "scale": tuple(scale.tolist())})

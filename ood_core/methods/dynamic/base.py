@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ood_core.graphs.snapshot_batch import History, Questions
 from ood_core.graphs.task import DataSpec
 from ood_core.levels import Level
-from ood_core.methods.base import Config, Method, Stage
+from ood_core.methods.base import Config, Method, Recipes, Stage
 from ood_core.nn.losses import sample_losses
 
 # Scalars such as a bias are this multiple of their parameter, so that they keep up with whole layers.
@@ -55,6 +55,7 @@ D = TypeVar("D", bound=DynamicConfig)
 class DynamicMethod(Method[D]):
     level: ClassVar[Level] = "dynamic"
     tasks: ClassVar[tuple[str, ...]] = ("link",)
+    recipes: ClassVar[Recipes] = {"own-dynamic": {"window": 16}}
 
     def __init__(self, config: D, spec: DataSpec) -> None:
         super().__init__(config, spec)

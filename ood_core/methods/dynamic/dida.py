@@ -87,12 +87,12 @@ class DIDA(DynamicMethod[DIDAConfig]):
     config_class: ClassVar[type[Config]] = DIDAConfig
     views: ClassVar[tuple[str, ...]] = ("neighbours", "feature mask")
     recipes: ClassVar[Recipes] = {
-        "collegemsg": {"variance": 1e7},
+        "dynamic": {"epochs": 100, "lr": 0.02, "layers": 1, "bias": True},
+        "collegemsg": {"epochs": 150, "lr": 0.01, "bias": False, "variance": 1e7},
         "planted-neighbours": {
             "epochs": 200,
-            "layers": 1,
+            "lr": 0.01,
             "heads": 1,
-            "bias": True,
             "age_slope": True,
             "full_mask": True,
             "penalty": 0.0,
@@ -105,6 +105,7 @@ class DIDA(DynamicMethod[DIDAConfig]):
         "intervention": {"penalty": 0.1, "variance": 1e5, "snapshot_variance": 0.0},
         "snapshot-variance": {"penalty": 0.0, "variance": 0.0, "snapshot_variance": 300.0},
         "paper": {
+            "lr": 0.01,
             "layers": 2,
             "heads": 2,
             "bias": False,

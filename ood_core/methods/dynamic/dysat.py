@@ -43,8 +43,9 @@ class DySAT(DynamicMethod[Any]):
     config_class: ClassVar[type[Config]] = DySATConfig
     tasks: ClassVar[tuple[str, ...]] = ("link", "classes")
     recipes: ClassVar[Recipes] = {
-        "planted-neighbours": {"epochs": 200, "heads": 1, "bias": True, "age_slope": True},
-        "frequency-sbm": {"epochs": 100, "heads": 1, "aggregator": "mean"},
+        "dynamic": {"bias": True, "lr": 0.03},
+        "planted-neighbours": {"epochs": 200, "heads": 4, "age_slope": True},
+        "frequency-sbm": {"epochs": 100, "lr": 0.01, "heads": 1, "aggregator": "mean", "validate_every": 5},
     }
 
     def __init__(self, config: DySATConfig, spec: DataSpec) -> None:

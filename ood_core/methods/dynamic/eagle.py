@@ -100,8 +100,8 @@ class EAGLE(DynamicMethod[EAGLEConfig]):
     config_class: ClassVar[type[Config]] = EAGLEConfig
     views: ClassVar[tuple[str, ...]] = ("neighbours", "channels")
     recipes: ClassVar[Recipes] = {
-        "dynamic": {"epochs": 100, "lr": 0.03},
-        "planted-neighbours": {"layers": 1, "memory": 0.5},
+        "dynamic": {"epochs": 80, "lr": 0.03, "layers": 1},
+        "planted-neighbours": {"memory": 0.5},
     }
     presets: ClassVar[Recipes] = {
         "no-penalty": {"penalty": 0.0},

@@ -50,8 +50,15 @@ class SILD(DynamicMethod[SILDConfig]):
     tasks: ClassVar[tuple[str, ...]] = ("link", "classes")
     views: ClassVar[tuple[str, ...]] = ("spectrum",)
     recipes: ClassVar[Recipes] = {
-        "planted-neighbours": {"epochs": 200, "layers": 1, "heads": 1, "bias": True},
-        "frequency-sbm": {"epochs": 100, "layers": 1, "heads": 1, "aggregator": "mean", "temperature": 1.0},
+        "dynamic": {"epochs": 100, "layers": 1, "bias": True, "lr": 0.02, "variance": 1e5},
+        "frequency-sbm": {
+            "lr": 0.01,
+            "aggregator": "mean",
+            "temperature": 1.0,
+            "variance": 10.0,
+            "energy_cost": 0.3,
+            "validate_every": 5,
+        },
     }
     presets: ClassVar[Recipes] = {
         "no-penalty": {"penalty": 0.0, "variance": 0.0, "energy_cost": 0.0},
@@ -156,8 +163,8 @@ class SILD(DynamicMethod[SILDConfig]):
             gates = self.logits(trace.views["variant"].detach(), batch).detach().sigmoid().sigmoid()
             terms |= penalty_terms(gated_link_losses(logits, gates[donors]), config)
         if config.energy_cost:
-            amplitude = self.spectrum(trace.views["h"].detach()).norm(dim=(1, 3))[:, 1:]
-            kept = (trace.views["mask"][-1, :, 1:] * amplitude).sum(1) / amplitude.sum(1).clamp_min(1e-6)
+            amplitude = self.spectrum(trace.views["h"].detach()).square().sum((1, 3)).sqrt()
+            kept = (trace.views["mask"][-1] * amplitude).sum(1) / amplitude.sum(1).clamp_min(1e-6)
             terms["kept amplitude"] = config.energy_cost * kept.mean()
         return terms
 
