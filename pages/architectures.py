@@ -8,7 +8,7 @@ from ood_ui.page import errors, setup
 
 setup(
     "Architectures",
-    "Each graph gets its own network: a layer is a weighted sum of six operations, and a stronger path weighs more.",
+    "Each graph gets its own network: a layer sums six operations, and a thicker path weighs more.",
 )
 with errors():
     runs = catalogue.usable_runs(views=list(SECTIONS))

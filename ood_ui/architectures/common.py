@@ -6,6 +6,7 @@ import streamlit as st
 
 from ood_core.analysis.results import METRIC_TITLES, Result, lead, results_of
 from ood_core.datasets.base import GraphDataset
+from ood_core.datasets.examples import examples
 from ood_core.figures.draw import draw, draw_rationale, shared_frame
 from ood_core.figures.marks import LegendEntry, Marks, rationale_legend
 from ood_core.figures.palette import TRUTH
@@ -26,6 +27,10 @@ def candidates(run: Run) -> dict[str, Explanation]:
     """The graphs on offer, by their name in the URL. The visitor's own comes first."""
     own = maps.placed(run, uploads.current())
     found = {} if own is None else {OWN: own}
+    if not catalogue.has_data(run):
+        stand_ins = examples(run.info.kind)
+        explanations = explain_shared(run, stand_ins)
+        return found | {f"example-{number}": explanation for number, explanation in enumerate(explanations)}
     dataset = catalogue.dataset_of(run)
     if isinstance(dataset, GraphDataset):
         graphs = {
@@ -53,6 +58,8 @@ def pick_graph(
 def _title(run: Run, name: str, graph: Graph) -> str:
     if name == OWN:
         return f"your graph, {graph.num_nodes} nodes"
+    if name.startswith("example"):
+        return graph.name
     info = run.info
     facts = [info.task.names[graph.meta["y"]]] if info.task.type == "classes" and "y" in graph.meta else []
     facts += [info.environments[graph.meta["env"]]] if info.environments and "env" in graph.meta else []

@@ -31,7 +31,8 @@ def show_diffusion(run: Run) -> None:
         common.show_bars(rows, "share of validation parents with their motif intact", lit=2)
         if (changed := own.figure("changed_edges", "val")) and (new := own.figure("new_children", "val")):
             st.caption(
-                f"{new.mean:.0%} of the children differ from their parent; the mean is {changed.mean:.1f} edges. "
+                f"{new.mean:.0%} of the children differ from their parent. "
+                f"On average {changed.mean:.1f} edges change. "
                 "A child inherits its parent's label, which is wrong where the motif was lost."
             )
     with right:

@@ -28,9 +28,7 @@ def show(run: Run) -> None:
                 rows[f"{result.title}: moved by a donor"] = shift
                 rows[f"{result.title}: from the mean mix"] = common.values(result, "mix_distance")
         common.show_bars(rows, "mean distance on test graphs", lit=2)
-        st.caption(
-            "One mix for all graphs would not move either, so read each move beside how much the mixes differ."
-        )
+        st.caption("One mix for all graphs would not move either, so read a move beside how mixes differ.")
     with right:
         st.subheader("What it gains", anchor=False)
         common.show_ablation(run)
@@ -43,7 +41,7 @@ def show(run: Run) -> None:
 
 
 def _one_graph(run: Run) -> dict[str, np.ndarray]:
-    """Draws the chosen graph. Gives the distances from its mix to its intervened mixes and to other graphs'."""
+    """Draws a graph, and gives the distances from its mix to its intervened mixes and to other graphs'."""
     if not (offered := common.candidates(run)):
         return {}
     config, controls = run.record.config, st.columns(3)

@@ -82,7 +82,7 @@ def _group_means(run: Run) -> None:
     for key, name in (("env", info.environment_name), ("label", "label")):
         if (probe := own.figure(f"probe/{key}")) and (chance := own.figure(f"majority/{key}")):
             facts.append(
-                f"A probe reads the {name} from it with {probe.mean:.0%} accuracy (guessing: {chance.mean:.0%})."
+                f"A probe on it gets the {name} right for {probe.mean:.0%} (guessing: {chance.mean:.0%})."
             )
     st.caption(plain(" ".join(facts)))
 

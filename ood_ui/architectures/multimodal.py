@@ -82,8 +82,9 @@ def show_search(run: Run) -> None:
     architectures = np.prod(np.unique(arrays["search/choice"], return_counts=True)[1], dtype=float)
     st.caption(
         plain(
-            f"{len(arrays['search/reward'])} noisy rewards cannot rank {architectures:,.0f} architectures, and they rise "
-            "anyway as the shared weights train. The best candidates are therefore retrained and compared afresh."
+            f"{len(arrays['search/reward'])} noisy rewards cannot rank {architectures:,.0f} architectures, "
+            "and they rise anyway as the shared weights train. So the best candidates are retrained "
+            "and compared afresh."
         )
     )
     common.show_ablation(run)

@@ -36,6 +36,7 @@ def test_architecture_variance():
     assert architecture_variance(mixes) > 1e-3
     assert architecture_variance(model.intervene(causal, donors, 0.0)) < 1e-10
     assert architecture_variance(model.intervene(causal, donors[[0] * 5], 0.6)) < 1e-10
+    assert architecture_variance(model.intervene(causal, donors[[0] * 5], 0.6), model.mix(causal)) > 1e-3
 
 
 def test_predictions_use_no_interventions():

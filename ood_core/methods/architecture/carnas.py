@@ -33,6 +33,8 @@ class CARNASConfig(CustomisedConfig, SelectorConfig):  # type: ignore[misc]
     penalty: float = Field(
         0.85, ge=0, description="Weight of the architecture's variance under interventions"
     )
+    anchored: bool = Field(True, description="Measure that variance about the graph's own mix, not the mean")
+    prototype_lr: float = Field(0.02, gt=0, description="The prototypes' learning rate, as a multiple of lr")
     supernet_sees: Literal["causal", "whole"] = Field(
         "causal", description="The graph that the supernet runs on"
     )
@@ -64,8 +66,6 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
             "layers": 2,
             "epochs": 20,
             "narrowing": 0.3,
-            "temperature": 1.5,
-            "encoder_lr": 2.0,
             "encoder_readout": "mean",
             "readout": "mean",
         },
@@ -79,6 +79,7 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
             "budget": 0,
             "keep": 0.4,
             "supernet_sees": "whole",
+            "anchored": False,
             "standardise": False,
             "prune": True,
             "temperature": 4.0,
@@ -103,9 +104,9 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
         edges = selection.edge_weight if weight is None else selection.edge_weight * weight
         return self.encoder(batch, edges, selection.node_weight)
 
-    def spurious_code(self, batch: Batch, selection: Selection) -> Tensor:
+    def spurious_code(self, batch: Batch, selection: Selection, causal: Tensor | None = None) -> Tensor:
         """H_s on the scale of H_c, so that blending the codes is blending the embeddings."""
-        return self.prototypes.code_as_usual(self.encoder(batch, *selection.complement(batch)))
+        return self.prototypes.code_like(self.encoder(batch, *selection.complement(batch)), causal)
 
     def intervene(self, causal: Tensor, donors: Tensor, strength: float) -> Tensor:
         """[B,N_s,L,O] from the codes `causal` [B,g] and `donors` [N_s,g]."""
@@ -146,8 +147,9 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
         }
         if config.penalty:
             # Batches are shuffled, so their first graphs are a random draw of donors.
-            donors = self.spurious_code(batch, selection)[: config.donors]
-            variance = architecture_variance(self.intervene(code, donors, config.strength))
+            donors = self.spurious_code(batch, selection, h)[: config.donors]
+            moved = self.intervene(code, donors, config.strength)
+            variance = architecture_variance(moved, mix if config.anchored else None)
             terms["penalty"] = (1 - sigma) * config.penalty * variance
         return terms
 
@@ -182,6 +184,10 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
         }
 
 
-def architecture_variance(mixes: Tensor) -> Tensor:
-    """L_arch of `mixes` [B,N_s,L,O]: the population variance over donors, summed over the architecture."""
-    return (mixes - mixes.mean(1, keepdim=True)).square().mean(1).sum((1, 2)).mean()
+def architecture_variance(mixes: Tensor, anchor: Tensor | None = None) -> Tensor:
+    """L_arch of `mixes` [B,N_s,L,O]: their population variance over donors, summed over the architecture.
+
+    About an `anchor` [B,L,O] it also counts a move that all donors cause alike.
+    """
+    centre = mixes.mean(1) if anchor is None else anchor
+    return (mixes - centre[:, None]).square().mean(1).sum((1, 2)).mean()

@@ -57,7 +57,7 @@ class CustomisedMethod(GraphMethod[C]):
             "readout": "mean+sum",
             "encoder_readout": "mean",
             "batch_size": 64,
-            "epochs": 25,
+            "epochs": 15,
             "lr": 2e-3,
             "cosine": True,
         },

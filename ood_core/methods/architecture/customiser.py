@@ -76,11 +76,13 @@ class Prototypes(nn.Module):
             norm.running_mean.copy_(h.mean(0))
             norm.running_var.copy_(h.var(0, correction=0))
 
-    def code_as_usual(self, h: Tensor) -> Tensor:
-        """The same by the running statistics, which it leaves alone."""
+    def code_like(self, h: Tensor, others: Tensor | None = None) -> Tensor:
+        """`h` on the scale that `code` gives `others`, or else on that of inference. No statistic changes."""
         norm = self.standard
         if norm is None or norm.running_mean is None or norm.running_var is None:
             return h
+        if others is not None and len(others) > 1:
+            return (h - others.mean(0)) * (others.var(0, correction=0) + norm.eps).rsqrt()
         return (h - norm.running_mean) * (norm.running_var + norm.eps).rsqrt()
 
     def forward(self, code: Tensor) -> Tensor:

@@ -163,7 +163,7 @@ class DCGAS(GRACES[DCGASConfig]):
         return np.split(as_array(states), cuts[:-1], axis=1)
 
     def _code(self, batch: Batch, weight: Tensor) -> Tensor:
-        return self.prototypes.code_as_usual(self.encoder(batch, weight))
+        return self.prototypes.code_like(self.encoder(batch, weight))
 
     def breed(
         self, feed: GraphData, split: str, rows: Tensor, guidance: float
