@@ -67,7 +67,7 @@ def show_graph(
 
 def line(text: str, strong: str = "") -> None:
     """One line of anybody's text, cut short if it does not fit."""
-    st.html(f'<div class="lens-line" title="{escape(text)}"><b>{escape(strong)}</b> {escape(text)}</div>')
+    st.html(f'<div class="lens-line" title="{escape(text)}"><b>{escape(strong)}</b>{" · " * bool(len(strong) > 1 and text) or " "}{escape(text)}</div>')
 
 
 def is_correct(explanation: Explanation, task: Task) -> bool | None:

@@ -25,13 +25,15 @@ _FAMILIES = {
 @st.cache_resource(show_spinner=False)
 def _fooled(plain_id: str, invariant_id: str, _runs: tuple[Run, Run]) -> tuple[list[tuple[Explanation, Explanation]], int]:
     """Fresh graphs whose motif sits on another motif's base, where ERM names that other motif and GIL is right."""
-    graphs = generate(48, 0.0, False, [7], "example")
+    graphs = generate(36, 0.0, True, [7], "example")
     pairs = zip(*(explain_shared(run, graphs) for run in _runs), strict=True)
-    return [
+    fooled = [
         (erm, gil)
         for erm, gil in pairs
-        if erm.prediction == CLASSES[erm.graph.meta["env"]] and gil.prediction == CLASSES[gil.graph.meta["y"]] and erm.graph.num_nodes > 15
-    ], len(graphs)
+        if erm.prediction == CLASSES[erm.graph.meta["env"]] and gil.prediction == CLASSES[gil.graph.meta["y"]]
+    ]
+    # First those where ERM's best edges lie in the base, and of them the small, which draw best.
+    return sorted(fooled, key=lambda pair: ((pair[0].invariant & pair[0].graph.truth).sum(), pair[0].graph.num_nodes)), len(graphs)
 
 
 def show_example() -> None:
@@ -52,7 +54,7 @@ def show_example() -> None:
     with story:
         st.markdown(
             f"The label is the small motif, here a **{motif}**. In training, nine in ten {base}s carried a "
-            f"{CLASSES[graph.meta['env']]}, so plain ERM learnt to read the base. GIL reads the motif."
+            f"{CLASSES[graph.meta['env']]}, and that is plain ERM's answer. GIL reads the motif."
         )
         figures = [
             Result([run.record for run in store.runs() if run.record.group == f"spurious-motif/{group}"]).figure()

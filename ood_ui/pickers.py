@@ -57,5 +57,6 @@ def about(run: Run) -> None:
         remarks.append(plain(run.info.caveat))
     details = [f"Run {run.id}.", f"Shift: {run.info.shift}", run.info.caveat * (run.info.kind == "plain"), run.info.credit]
     if reconstruction := run.model.card.reconstruction:
-        remarks.append(f"Reconstruction: {plain(reconstruction)}")
+        remarks.append("The method is partly a reconstruction.")
+        details.append(reconstruction)
     st.caption(" ".join(remarks), help="\n\n".join(plain(detail) for detail in details if detail))

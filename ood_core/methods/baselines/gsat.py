@@ -44,13 +44,13 @@ class GSAT(BackboneMethod[GSATConfig]):
     views: ClassVar[tuple[str, ...]] = ("rationale",)
     predictor_sees_structure: ClassVar[bool] = False
     recipes: ClassVar[Recipes] = {
-        "spurious-motif": {"structure": True, "final_r": 0.7, "clutter": 0.5},
+        "spurious-motif": {"structure": True, "clutter": 0.5, "norm": "layer", "readout": "max", "penalty": 0.1},
         "sentence": {"final_r": 0.7},
         "digit": {"final_r": 0.7},
     }
     presets: ClassVar[Recipes] = {
         "paper": {"structure": False, "clutter": 0.0, "readout": "sum", "layers": 2, "hidden": 64, "dropout": 0.3},
-        "paper:spurious-motif": {"scorer": "edge"},
+        "paper:spurious-motif": {"scorer": "edge", "penalty": 1.0, "final_r": 0.7},
         "paper:sentence": {"scorer": "edge"},
         "no-penalty": {"penalty": 0.0},
     }
