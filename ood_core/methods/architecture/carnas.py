@@ -17,6 +17,8 @@ from ood_core.methods.topology.rationale import MOTIF_SELECTOR, PAPER_SELECTOR
 from ood_core.methods.topology.selector import Selection, Selector, SelectorConfig
 from ood_core.nn.pooling import mean_pool
 
+LEAST_VARIANCE = 0.01
+
 
 class CARNASConfig(CustomisedConfig, SelectorConfig):  # type: ignore[misc]
     keep: float = Field(0.4, gt=0, le=1, description="Share of a graph's edges in its causal subgraph")
@@ -30,10 +32,10 @@ class CARNASConfig(CustomisedConfig, SelectorConfig):  # type: ignore[misc]
     diversity: float = Field(0.005, ge=0, description="Weight of the cosines between prototypes")
     strength: float = Field(0.6, ge=0, le=1, description="A donor's share of an intervened embedding")
     donors: int = Field(20, ge=1, description="Non-causal embeddings mixed into each causal one")
-    penalty: float = Field(
-        0.85, ge=0, description="Weight of the architecture's variance under interventions"
-    )
+    penalty: float = Field(0.3, ge=0, description="Weight of the architecture's variance under interventions")
     anchored: bool = Field(True, description="Measure that variance about the graph's own mix, not the mean")
+    relative: bool = Field(True, description="Divide it by the variance of the mixes between graphs")
+    encoder_norm: bool = Field(True, description="Normalise each chunk per node, so hubs cannot dominate")
     prototype_lr: float = Field(0.02, gt=0, description="The prototypes' learning rate, as a multiple of lr")
     supernet_sees: Literal["causal", "whole"] = Field(
         "causal", description="The graph that the supernet runs on"
@@ -80,6 +82,9 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
             "keep": 0.4,
             "supernet_sees": "whole",
             "anchored": False,
+            "relative": False,
+            "penalty": 0.85,
+            "encoder_norm": False,
             "standardise": False,
             "prune": True,
             "temperature": 4.0,
@@ -150,6 +155,9 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
             donors = self.spurious_code(batch, selection, h)[: config.donors]
             moved = self.intervene(code, donors, config.strength)
             variance = architecture_variance(moved, mix if config.anchored else None)
+            if config.relative:
+                # Otherwise the cheapest way to hold a mix still is to give all graphs the same one.
+                variance = variance / (architecture_variance(mix[None]) + LEAST_VARIANCE)
             terms["penalty"] = (1 - sigma) * config.penalty * variance
         return terms
 

@@ -31,6 +31,9 @@ class CustomisedConfig(SupernetConfig):
     )
     prune: bool = Field(False, description="Drop operations with no more than an even share")
     encoder_readout: Literal["max", "mean"] = Field("max", description="How the encoder pools nodes")
+    encoder_norm: bool = Field(
+        False, description="Normalise each chunk per node, so that hubs cannot dominate"
+    )
     encoder_lr: float = Field(1.0, gt=0, description="The encoder's learning rate, as a multiple of lr")
     prototype_lr: float = Field(1.0, gt=0, description="The prototypes' learning rate, as a multiple of lr")
     main_start: float = Field(
@@ -78,7 +81,7 @@ class CustomisedMethod(GraphMethod[C]):
         structure = config.structure and self.predictor_sees_structure
         self.supernet = Supernet(config, spec, structure)
         inputs = Inputs(spec, ENCODER_WIDTH, config.input_dropout, config.noise, structure)
-        self.encoder = DisentangledEncoder(inputs, config.encoder_readout)
+        self.encoder = DisentangledEncoder(inputs, config.encoder_readout, config.encoder_norm)
         self.prototypes = Prototypes(config.layers, config.temperature, config.standardise)
         self.encoder_head = nn.Linear(CODE, spec.task.outputs)
 

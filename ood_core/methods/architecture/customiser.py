@@ -35,8 +35,9 @@ class ChunkedLinear(nn.Module):
 class DisentangledEncoder(nn.Module):
     """h [B,CODE], of which each chunk comes from its own GNN over its own columns."""
 
-    def __init__(self, inputs: Inputs, readout: ReadoutName) -> None:
+    def __init__(self, inputs: Inputs, readout: ReadoutName, bounded: bool = False) -> None:
         super().__init__()
+        self.bounded = bounded
         self.inputs = inputs
         self.plain = GINLayer(ENCODER_WIDTH, ENCODER_WIDTH)
         self.chunked = nn.Sequential(
@@ -48,9 +49,15 @@ class DisentangledEncoder(nn.Module):
         self.out = ChunkedLinear(ENCODER_WIDTH, CODE)
 
     def forward(self, batch: Batch, weight: Tensor | None = None, nodes: Tensor | None = None) -> Tensor:
-        x = self.plain(self.inputs(batch, weight), batch, weight).relu_()
-        x = self.chunked(x + neighbour_sum(x, batch, weight)).relu_()
+        x = self._activate(self.plain(self.inputs(batch, weight), batch, weight))
+        x = self._activate(self.chunked(x + neighbour_sum(x, batch, weight)))
         return functional.elu(self.out(self.readout(x, batch, nodes)))
+
+    def _activate(self, x: Tensor) -> Tensor:
+        if self.bounded:
+            chunks = x.view(len(x), CHUNKS, -1)
+            x = functional.layer_norm(chunks, chunks.shape[-1:]).flatten(1)
+        return x.relu()
 
 
 class Prototypes(nn.Module):

@@ -41,9 +41,8 @@ class OMGNASConfig(GraphConfig):
     )
     batch_size: int = Field(256, ge=1, description="Graphs per step")
     lr: float = Field(0.01, gt=0, le=10, description="Adam's learning rate")
-    cosine: bool = Field(False, description="Lower the learning rate along a cosine")
     hidden: int = Field(16, ge=1, le=512, description="Width of each modality's branch")
-    layers: int = Field(2, ge=1, le=32, description="Depth of each modality's branch")
+    layers: int = Field(3, ge=1, le=32, description="Depth of each modality's branch")
     keep: float = Field(0.4, gt=0, le=1, description="Share of a graph's edges in its rationale")
     first_modality: int = Field(
         1, ge=1, description="Node attributes in the first modality; the rest are the second"
@@ -53,11 +52,11 @@ class OMGNASConfig(GraphConfig):
     )
     rounds: float = Field(3.0, gt=0, description="Search rounds, as a multiple of epochs")
     finalists: int = Field(3, ge=1, description="Best architectures that are retrained from scratch")
-    customise: float = Field(0.5, ge=0, description="Per-graph training, as a multiple of epochs; 0 is none")
+    customise: float = Field(0.75, ge=0, description="Per-graph training, as a multiple of epochs; 0 is none")
     temperature: float = Field(
         2.0, gt=0, description="Higher keeps each graph nearer the searched operations"
     )
-    controller_lr: float = Field(0.1, ge=0, description="The controller's learning rate; 0 is random search")
+    controller_lr: float = Field(0.2, ge=0, description="The controller's learning rate; 0 is random search")
     inner_steps: int = Field(5, ge=0, description="Steps on each batch's weights; 0 is no decorrelation")
     inner_lr: float = Field(0.1, gt=0, description="Learning rate of the weights")
     features: int = Field(3, ge=1, le=64, description="Random Fourier features per dimension")
