@@ -1,12 +1,16 @@
 """How well a run's channels keep factors apart, beside encoders that were not asked to."""
 
+from functools import lru_cache
+
 import numpy as np
+import plotly.graph_objects as go
 import streamlit as st
 
 from ood_core.analysis.channels import Channels, rows_by_factor
 from ood_core.analysis.results import METRIC_TITLES, results_of
 from ood_core.figures import charts
 from ood_core.figures.factors import block_matrix
+from ood_core.figures.palette import Theme
 from ood_core.runs.run import Run
 from ood_ui import catalogue, url_state, visitor
 from ood_ui.graph_view import line
@@ -52,25 +56,28 @@ def _encoders(run: Run) -> dict[str, tuple[Run, str]]:
     return encoders
 
 
+# Every click on a map redraws the page, and building a figure costs more than sending it.
+@lru_cache(maxsize=64)
+def _matrix(run: Run, encoder: str, measure: str, colours: Theme) -> go.Figure:
+    values, shares = run.arrays[f"{encoder}/{measure}"].astype(np.float32), run.arrays[f"{encoder}/shares"]
+    names = [f"ch {number + 1}" for number in range(len(shares))]
+    if measure == "correlations":
+        figure = block_matrix(values, len(names), colours, height=235)
+    elif measure == "cka":
+        figure = charts.heatmap(values, names, names, colours, height=220, top=1)
+    else:
+        order, channels = rows_by_factor(shares), Channels(run)
+        rows, height = [names[k] for k in order], 210 if channels.known else 270
+        figure = charts.heatmap(values[order], rows, channels.factors, colours, height=height, top=1)
+    return figure.update_layout(margin={"t": 4, "l": 2, "r": 2})
+
+
 def _show_row(run: Run, measure: str) -> None:
     encoders = _encoders(run)
-    for column, (title, (source, encoder)) in zip(st.columns(len(encoders)), encoders.items(), strict=True):
-        values = source.arrays[f"{encoder}/{measure}"].astype(np.float32)
-        shares = source.arrays[f"{encoder}/shares"]
-        names = [f"ch {number + 1}" for number in range(len(shares))]
-        if measure == "correlations":
-            figure = block_matrix(values, len(names), theme(), height=235)
-        elif measure == "cka":
-            figure = charts.heatmap(values, names, names, theme(), height=220, top=1)
-        else:
-            order, factors = rows_by_factor(shares), Channels(source).factors
-            height = 210 if Channels(source).known else 270
-            figure = charts.heatmap(
-                values[order], [names[k] for k in order], factors, theme(), height=height, top=1
-            )
+    for column, title in zip(st.columns(len(encoders)), encoders, strict=True):
         with column.container(gap="xsmall"):
             line("", title)
-            plot(figure.update_layout(margin={"t": 4, "l": 2, "r": 2}), f"{measure}:{title}")
+            plot(_matrix(*encoders[title], measure, theme()), f"{measure}:{title}")
     floor = run.record.metrics["test"]["cka_shuffled"]
     st.caption(
         _CAPTIONS[measure] + f" With rows shuffled apart, the estimate is {floor:.3f}." * (measure == "cka")

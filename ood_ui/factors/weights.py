@@ -120,8 +120,9 @@ def _show_pairs(run: Run) -> None:
     breaks = arrays["weights/breaks"]
     st.caption(
         f"Training graphs by label and {plain(info.environment_name)}. The rare pairs break the bias: "
-        f"they hold {breaks.mean():.0%} of the graphs and {weights[breaks].sum() / weights.sum():.0%} of the weight. "
-        "The weights know neither, so they also shift the balance of the labels."
+        f"they hold {breaks.mean():.0%} of the graphs and "
+        f"{weights[breaks].sum() / weights.sum():.0%} of the weight. "
+        "The weights see neither of the two, so they also shift the balance of the labels."
     )
 
 

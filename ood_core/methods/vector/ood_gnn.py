@@ -33,8 +33,11 @@ class OODGNN(ReweightingMethod[OODGNNConfig]):
         "Built from the authors' slides; the weighted covariance and the memory follow StableNet's code.",
     )
     config_class: ClassVar[type[Config]] = OODGNNConfig
-    # Wide embeddings: the cost of a step grows with the square of dimensions times features.
-    recipes: ClassVar[Recipes] = {"molecule": {"features": 1}}
+    recipes: ClassVar[Recipes] = {
+        # Wide embeddings: the cost of a step grows with the square of dimensions times features.
+        "molecule": {"features": 1, "inner_steps": 10, "inner_lr": 0.2},
+        "bace": {"features": 2, "inner_steps": 12, "inner_lr": 0.3, "weight_penalty": 0.05},
+    }
     presets: ClassVar[Recipes] = {"paper": {"features": 1, "memory": True}}
 
     def __init__(self, config: OODGNNConfig, spec: DataSpec) -> None:
