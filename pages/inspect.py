@@ -9,6 +9,7 @@ from ood_ui.page import errors, setup
 
 setup("Inspect", "Give a graph, a molecule or a sentence. The highlighted part is what the prediction rests on.")
 left, right = st.columns([1, 1.85], gap="medium")
+below = st.container()
 explanation = None
 with left, errors():
     if graphs := inspection.pick_graphs():
@@ -16,7 +17,7 @@ with left, errors():
         run = inspection.pick_fitting_run(graph)
         if run.info.level == "node":
             with right:
-                nodes.inspect([run], graph)
+                nodes.inspect([run], graph, left, below)
             st.stop()
         task = prediction.pick_task(run)
         explanation = explain_own(run, graph, task)

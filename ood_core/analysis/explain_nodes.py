@@ -15,15 +15,15 @@ from ood_core.datasets.nodes import feature_names
 from ood_core.errors import LensError
 from ood_core.graphs.batch import Batch, collate
 from ood_core.graphs.encoders import AttributeEncoder
-from ood_core.graphs.explanation import Explanation, Target
+from ood_core.graphs.explanation import TIE_TOLERANCE, Explanation, Target
 from ood_core.graphs.graph import Graph
 from ood_core.methods.graph_method import as_array
 from ood_core.methods.node_method import NodeMethod
 from ood_core.readers import ReadOptions, read_file, read_together
 from ood_core.runs.run import Run
 
-# An edge is invariant where most of its weight is; without a mask, where it matters half as much as the best.
-CUT = 0.5
+# The lowest score of an invariant edge. A mask that is more open than this is cut at its mean over the graph.
+LOWEST_CUT = 0.5
 # Training standard deviations by which a column's mean may move before the result is doubted.
 DRIFT = 3.0
 
@@ -86,11 +86,13 @@ def explain_node(run: Run, graph: Graph, node: str) -> Explanation:
     near = np.isfinite(hops)
     inside = near[graph.edges].all(axis=1)
     ego = replace(graph.subgraph(inside, near), name=f"{graph.name}, node {graph.ids[centre]}")
+    cut = LOWEST_CUT
     if output.edge_scores is None:
         scores = np.abs(edge_support[inside])
         scores = scores / max(scores.max(initial=0), 1e-20)
     else:
         scores = as_array(output.edge_scores)[inside]
+        cut = max(cut, float(output.edge_scores.mean()) - TIE_TOLERANCE) if graph.num_edges else cut
     node_scores = np.zeros(ego.num_nodes)
     np.maximum.at(node_scores, ego.edges, scores[:, None])
     predicted = metrics.predictions(as_array(output.logits)[near], run.info.task)
@@ -101,7 +103,7 @@ def explain_node(run: Run, graph: Graph, node: str) -> Explanation:
         probabilities=probabilities,
         edge_scores=scores,
         node_scores=node_scores,
-        invariant=scores >= CUT,
+        invariant=scores >= cut,
         post_hoc=output.edge_scores is None,
         edge_support=edge_support[inside],
         node_support=node_support[near],
@@ -110,6 +112,7 @@ def explain_node(run: Run, graph: Graph, node: str) -> Explanation:
             "hops": hops[near].astype(np.int64),
             "neighbour_classes": predicted.argmax(1),
             "feature_support": feature_support,
+            "cut": np.array(cut),
         },
         warnings=run.encoder.warnings(graph) + _drift(run, batch),
         notes=["This node has no neighbours, so only its own features count."] * (not ego.num_edges),

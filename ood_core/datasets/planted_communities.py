@@ -11,7 +11,7 @@ from ood_core.datasets.nodes import NodeDataset, NodeSplit
 from ood_core.graphs.graph import Graph, first_of_each_edge, numbered
 from ood_core.graphs.task import Task
 
-CLASSES = ["circle", "square", "diamond"]
+CLASSES = ["alpha", "beta", "gamma"]
 WIDTHS = {"stable": 9, "spurious": 9, "noise": 6}
 STABLE_NOISE = 2.5
 # Edges drawn per node, so that a node has about 3 stable and 4 community edges.
@@ -31,7 +31,7 @@ def load(name: str, config: Config) -> NodeDataset:
         title="Planted communities",
         level="node",
         task=Task(type="classes", names=CLASSES),
-        predicts="a node's class (circle, square or diamond) from its features and its neighbours'",
+        predicts="a node's class (alpha, beta or gamma) from its features and its neighbours'",
         shift=config.shift("communities", len(CLASSES)),
         caveat="The validation graph is unbiased, so choosing the epoch on it uses some knowledge of the shift.",
         credit="Generated.",

@@ -35,7 +35,7 @@ class NodeOutput:
 
 
 class NodeConfig(Config):
-    epochs: int = Field(200, ge=1, le=100_000, description="Steps, each on the whole graph")
+    epochs: int = Field(100, ge=1, le=100_000, description="Steps, each on the whole graph")
     batch_size: int = Field(1, ge=1, le=1, description="Always 1: a step takes the whole graph")
     lr: float = Field(0.01, gt=0, le=10, description="Adam's learning rate")
     layers: int = Field(2, ge=1, le=32, description="Depth of the backbone, and radius of an ego-graph")

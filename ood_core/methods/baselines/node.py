@@ -42,11 +42,11 @@ class Grouped(objectives.Objective, NodeMethod[Any]):
 
 
 class IRM(objectives.IRMObjective, Grouped):
-    pass
+    presets: ClassVar[Recipes] = {"default": {"penalty": 100.0}}
 
 
 class VREx(objectives.VRExObjective, Grouped):
-    presets: ClassVar[Recipes] = {"default": {"penalty": 10.0}}
+    presets: ClassVar[Recipes] = {"default": {"penalty": 100.0}}
 
 
 class GroupDRO(objectives.GroupDROObjective, Grouped):

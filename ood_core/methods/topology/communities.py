@@ -8,9 +8,11 @@ from ood_core.graphs.batch import Batch
 from ood_core.graphs.task import DataSpec
 from ood_core.nn.aggregate import incident_sum, neighbour_sum
 from ood_core.nn.gnn import GNN
+from ood_core.nn.kmeans import kmeans
 
 WIDTH = 16
 POWER_STEPS = 4
+SETTLING = 30
 
 
 class Communities(nn.Module):
@@ -27,9 +29,18 @@ class Communities(nn.Module):
         self.head = nn.Linear(WIDTH + count, count)
         self.places: Tensor | None = None
 
+    @torch.no_grad()
+    def start(self, graph: Batch, weight: Tensor) -> Tensor:
+        """Settle the eigenvectors and point the head at their k-means: a random head often merges two communities."""
+        places = torch.randn(graph.num_nodes, self.count, device=graph.device)
+        for _ in range(SETTLING):
+            places = track_eigenvectors(places, graph, weight, POWER_STEPS)
+        self.head.weight[:, WIDTH:] = kmeans(functional.normalize(places, dim=1), self.count)
+        return places
+
     def forward(self, graph: Batch, weight: Tensor) -> Tensor:
         if self.places is None:
-            self.places = torch.randn(graph.num_nodes, self.count, device=graph.device)
+            self.places = self.start(graph, weight)
         if self.training:
             self.places = track_eigenvectors(self.places, graph, weight, POWER_STEPS)
         inputs = [self.gnn(graph, weight) / WIDTH, 4 * functional.normalize(self.places, dim=1)]

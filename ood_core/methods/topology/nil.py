@@ -26,8 +26,11 @@ FINAL_CLUSTER_STEPS = 20
 
 
 class NILConfig(NodeConfig):
+    hidden: int = Field(
+        16, ge=1, le=4096, description="Width of the predictor and of the edge mask's network"
+    )
     weight_decay: float = Field(
-        1.0, ge=0, description="Decoupled weight decay; keeps layers from undoing the mask"
+        2.0, ge=0, description="Decoupled weight decay; keeps layers from undoing the mask"
     )
     environments: int = Field(3, ge=2, le=64, description="Communities of the variant graph")
     penalty: float = Field(1000.0, ge=0, description="Weight of the gradient variance")
@@ -37,12 +40,14 @@ class NILConfig(NodeConfig):
     moves: Literal["mask", "all"] = Field(
         "mask", description="What the penalty trains: the feature mask alone"
     )
-    warmup: float = Field(0.2, ge=0, le=1, description="Share of the epochs before the penalty applies")
+    warmup: float = Field(0.3, ge=0, le=1, description="Share of the epochs before the penalty applies")
     homophily: float = Field(
         1.0, ge=0, description="Weight of teaching the edge mask which labelled ends agree"
     )
-    balance: bool = Field(False, description="Give every environment the same mix of classes")
     cluster_steps: int = Field(1, ge=1, le=100, description="Clustering steps before each prediction step")
+    shut: float = Field(
+        0.25, ge=0, lt=0.5, description="A column whose sigmoid falls below this is shut for good"
+    )
     mask_lr: float = Field(0.15, gt=0, le=10, description="Learning rate of the feature mask")
 
 
@@ -57,12 +62,13 @@ class NIL(NodeMethod[NILConfig]):
         r"e \in \mathrm{communities}(A - M \odot A)",
         "Li et al., Invariant Node Representation Learning under Distribution Shifts with Multiple Latent "
         "Environments, ACM TOIS 2023",
-        "showcases?dataset=planted-communities&method=nil",
+        "showcases?data=planted-communities&method=nil",
         "Built from the authors' slides; the form of the feature mask and of the clustering network, "
         "the order of updates and all settings are ours.",
     )
     config_class: ClassVar[type[Config]] = NILConfig
     views: ClassVar[tuple[str, ...]] = ("rationale", "feature-mask", "communities")
+    recipes: ClassVar[Recipes] = {"citation": {"hidden": 32, "weight_decay": 0.0}}
     presets: ClassVar[Recipes] = {
         "paper": {
             "penalty": 1.0,
@@ -72,6 +78,7 @@ class NIL(NodeMethod[NILConfig]):
             "homophily": 0.0,
             "weight_decay": 0.0,
             "mask_lr": 0.01,
+            "shut": 0.0,
         },
         "no-penalty": {"penalty": 0.0},
     }
@@ -80,12 +87,14 @@ class NIL(NodeMethod[NILConfig]):
         super().__init__(config, spec)
         self.mask_gnn = self.make_gnn()
         self.mask_head = nn.Linear(config.hidden, config.hidden)
-        self.feature_logits = nn.Parameter(torch.zeros(spec.node_dim))
+        # Columns start well open, or the first, nearly random gradients would shut some for good.
+        self.feature_logits = nn.Parameter(torch.full((spec.node_dim,), 1.5))
         self.communities = Communities(spec, config.environments)
 
     def masks(self, graph: Batch) -> tuple[Tensor, Tensor]:
         """M^A and M^X. The edge mask sees masked columns, so it cannot bring a dropped one back in."""
-        features = self.feature_logits.sigmoid()
+        # A layer can make up for any small share of a column, but not for none.
+        features = (self.feature_logits.sigmoid() - self.config.shut).relu() / (1 - self.config.shut)
         z = self.mask_head(self.mask_gnn(replace(graph, x=graph.x * features.detach())))
         return edge_product(z, graph).sum(1).sigmoid(), features
 
@@ -108,6 +117,7 @@ class NIL(NodeMethod[NILConfig]):
             raise LensError(
                 f"NIL cannot find {count} communities among {graph.num_nodes} nodes and {graph.num_edges} edges."
             )
+        self.communities.places = self.communities.start(*self.variant(graph))
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
         networks = nn.ModuleList([self.gnn, self.head, self.mask_gnn, self.mask_head])
@@ -139,7 +149,7 @@ class NIL(NodeMethod[NILConfig]):
         output = self(batch.graph)
         env = torch.zeros_like(batch.nodes) if self.train_env is None else self.train_env[batch.nodes]
         losses = sample_losses(output.logits[batch.nodes], batch.y, self.task)
-        risks, present = group_means(losses, env, config.environments, self.balance(env, batch.y))
+        risks, present = group_means(losses, env, config.environments)
         self.log(edge_mask=output.edge_scores.mean(), feature_mask=output.feature_scores.mean())
         due = config.penalty > 0 and self.epoch >= int(config.warmup * config.epochs)
         return {
@@ -149,15 +159,6 @@ class NIL(NodeMethod[NILConfig]):
             else losses.new_zeros(()),
             "homophily": config.homophily * agreement_loss(output.edge_scores, batch),
         }
-
-    def balance(self, env: Tensor, y: Tensor) -> Tensor | None:
-        """Weights [n] that give every environment the same mix of classes, as far as it has them."""
-        if not self.config.balance:
-            return None
-        ones = torch.ones_like(y, dtype=torch.float32)
-        group = env * self.task.outputs + y
-        sizes = ones.new_zeros(self.config.environments * self.task.outputs).index_add(0, group, ones)
-        return sizes.view(-1, self.task.outputs).sum(0)[y] / (sizes[group] + 5)
 
     def gradient_variance(self, risks: Tensor, present: Tensor) -> Tensor:
         penalised = self.gnn.embed if self.config.penalised == "input" else self
