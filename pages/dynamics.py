@@ -4,7 +4,7 @@ import streamlit as st
 
 from ood_ui import catalogue, pickers, url_state
 from ood_ui.dynamics import channels, neighbours, own_data, side_by_side, spectrum, state
-from ood_ui.page import errors, plain, setup
+from ood_ui.page import errors, setup
 
 setup(
     "Dynamics", "In a graph that changes, orange is what the model relies on, and grey is what it sets aside."
@@ -26,10 +26,9 @@ with errors():
     if view == "upload":
         own_data.show()
     else:
-        st.caption(plain(run.info.shift))
+        side_by_side.introduce(run)
         if view != "compare" and (study := state.study_of(run)):
             {"neighbours": neighbours, "spectrum": spectrum, "channels": channels}[view].show(study)
         else:
             side_by_side.show(run, runs)
-        side_by_side.verdict(run)
         pickers.about(run)

@@ -14,7 +14,7 @@ INNER_RADIUS = 0.42
 
 @dataclass(frozen=True)
 class Cast:
-    """`xy` [N,2] puts the `focal` nodes on an inner ring and the `outer` ones around them; NaN for the rest."""
+    """`xy` [N,2] puts the `focal` nodes on an inner ring and the `outer` ones around them; else NaN."""
 
     focal: np.ndarray
     outer: np.ndarray

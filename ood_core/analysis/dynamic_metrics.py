@@ -29,7 +29,7 @@ def untrained_scores(snapshots: Snapshots, pairs: Pairs) -> dict[str, np.ndarray
 
 
 def grouped_auc(group: np.ndarray, truth: np.ndarray, scores: np.ndarray, owner: np.ndarray) -> float:
-    """Compare true with false entries of one group only; pool the groups of an owner, then average the owners."""
+    """Compare true with false entries within a group; pool each owner's groups, and average the owners."""
     order = np.lexsort((scores, group))
     group, truth, scores, owner = group[order], truth[order], scores[order], owner[order]
     new_group = np.r_[True, np.diff(group) != 0]

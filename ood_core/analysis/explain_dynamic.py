@@ -29,7 +29,8 @@ class Reliance:
     """The messages that nodes can see from one step, one entry each.
 
     `lift` is a message's weight over an even share of its receiver's history, so it compares across nodes.
-    `invariant` marks those above the receiver's others of the same snapshot; where these all tie, a lift of 1 or more.
+    `invariant` marks those above the receiver's others of the same snapshot or, where these all tie,
+    those with a lift of 1 or more.
     """
 
     message: np.ndarray

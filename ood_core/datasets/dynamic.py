@@ -20,7 +20,7 @@ Binning = Literal["count", "duration"]
 
 
 class DynamicDataset(Dataset):
-    """Optional truth: `role` in `edge_data` indexes `roles`, and `group` in `node_data` names a node's kind."""
+    """Optional truth: `edge_data['role']` indexes `roles`, and `node_data['group']` names a node's kind."""
 
     encoder: SnapshotEncoder
 
@@ -34,7 +34,7 @@ class DynamicDataset(Dataset):
         return super().spec.model_copy(update={"extra": {"steps": self.snapshots.steps}})
 
     def edge_truth(self, time: int) -> np.ndarray | None:
-        """[E]: 1 for an edge that is invariant as seen from `time`, 0 for a spurious one, -1 for any other."""
+        """[E]: 1 for an edge that is invariant as seen from `time`, 0 for a spurious one, else -1."""
         return None
 
 

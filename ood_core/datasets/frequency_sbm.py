@@ -64,9 +64,9 @@ def load(name: str, config: Config) -> NodeDataset:
         level="dynamic",
         task=Task(type="classes", names=names),
         predicts="a node's class, which sets how fast its links to that class pulse",
-        shift=f"A second, slower and stronger rhythm follows the class for {config.shift:.0%} of the training "
-        "and validation nodes, and is random for test nodes.",
-        credit="Generated after Zhang et al. (NeurIPS 2023), at a tenth of the size; the recipe is a reconstruction.",
+        shift=f"A second, slower and stronger rhythm follows the class for {config.shift:.0%} of the "
+        "training and validation nodes, and is random for test nodes.",
+        credit="A small reconstruction of the generator of Zhang et al. (NeurIPS 2023).",
         tags=["dynamic"],
         settings=config.model_dump(),
     )

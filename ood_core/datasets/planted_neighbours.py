@@ -59,8 +59,8 @@ def load(name: str, config: Config) -> PlantedNeighbours:
         level="dynamic",
         task=LINK,
         predicts="which members share a hidden topic, and so link in the next snapshot",
-        shift=f"Trend neighbours reveal a member's topic about {config.shift:.0%} of the time in training and "
-        f"never afterwards; stable neighbours do so {STABLE_RELIABILITY:.0%} of the time throughout.",
+        shift=f"Trend neighbours reveal a member's topic about {config.shift:.0%} of the time in training "
+        f"and never afterwards; stable neighbours do so {STABLE_RELIABILITY:.0%} of the time throughout.",
         caveat="Validation is shifted too, so choosing the epoch on it uses some knowledge of the shift.",
         credit="A generated benchmark of this project.",
         environment_name="snapshot",

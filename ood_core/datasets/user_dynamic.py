@@ -109,7 +109,7 @@ def build(events: Events, config: Config) -> UserLinks:
     first, second = split_steps(steps)
     notes = [
         *events.notes,
-        f"{name}: {len(events.ids):,} nodes and {len(snapshots.edges):,} undirected edges in {steps} snapshots; "
+        f"{name}: {len(events.ids):,} nodes and {len(snapshots.edges):,} edges in {steps} snapshots; "
         f"{first} train, {second - first} validate and {steps - second} test.",
     ]
     shift, held_out = f"The test is the last {steps - second} of {steps} snapshots.", None

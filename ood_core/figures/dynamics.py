@@ -1,6 +1,6 @@
 """Pictures of a dynamic graph: one snapshot on fixed coordinates, a node's history, and AUC over time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,7 @@ from ood_core.graphs.snapshots import Snapshots
 
 TIMELINE_ROWS = 16
 # Orange and green are left out: they mean invariant and true.
-GROUP_COLOURS = tuple(CATEGORIES[index] for index in (0, 3, 4, 6, 7, 9))
+GROUP_COLOURS = tuple(CATEGORIES[index] for index in (7, 0, 3, 4, 6, 9))
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Panel:
 
 
 def network(
-    snapshots: Snapshots, cast: Cast, panels: Sequence[Panel], node: int, theme: Theme, height: int = 400
+    snapshots: Snapshots, cast: Cast, panels: Sequence[Panel], node: int, theme: Theme, height: int = 430
 ) -> go.Figure:
     """The same nodes in every panel. A node that can be picked carries its number."""
     figure = make_subplots(1, len(panels), subplot_titles=[p.title for p in panels], horizontal_spacing=0.01)
@@ -52,7 +52,7 @@ def network(
             }
             drawn.append(_nodes(snapshots, xy, members, label(name), marker, column == 1))
         for members, name, marker in (
-            (cast.focal[cast.focal != node], "focal node", {"size": 10, "color": theme.muted}),
+            (cast.focal[cast.focal != node], "other inner nodes", {"size": 10, "color": theme.muted}),
             (
                 np.array([node]),
                 label(snapshots.ids[node][:30]),
@@ -62,6 +62,8 @@ def network(
             drawn.append(_nodes(snapshots, xy, members, name, marker, column == 1))
         traces, columns = [*traces, *drawn], [*columns, *[column] * len(drawn)]
     figure.add_traces(traces, rows=1, cols=columns)
+    if len(panels) <= 2 and "group" in snapshots.node_data:
+        figure.layout.annotations += tuple(_arc_labels(xy[cast.outer], groups[cast.outer], len(panels)))
     legend = {
         "y": 0,
         "yanchor": "top",
@@ -71,11 +73,25 @@ def network(
         "itemclick": False,
     }
     styled(figure, theme, height, legend=legend, dragmode=False, clickmode="event+select")
-    hidden = {"visible": False, "range": [-1.06, 1.06], "fixedrange": True, "constrain": "domain"}
+    hidden = {"visible": False, "range": [-1.16, 1.16], "fixedrange": True, "constrain": "domain"}
     figure.update_xaxes(**hidden).update_yaxes(**hidden).update_annotations(font_size=14)
     for column in range(1, len(panels) + 1):
         figure.update_yaxes(scaleanchor=f"x{column if column > 1 else ''}", col=column)
     return figure
+
+
+def _arc_labels(xy: np.ndarray, groups: np.ndarray, panels: int) -> Iterator[dict[str, object]]:
+    """Each group's name, outside the middle of its arc."""
+    for number, name in enumerate(np.unique(groups)):
+        x, y = xy[groups == name][(groups == name).sum() // 2].tolist()
+        side = "center" if abs(x) < 0.3 else "left" if x > 0 else "right"
+        for axis in ("", "2")[:panels]:
+            yield {
+                "text": label(name),
+                "font": {"color": GROUP_COLOURS[number % len(GROUP_COLOURS)], "size": 14},
+                **{"x": 1.07 * x, "y": 1.1 * y, "xref": f"x{axis}", "yref": f"y{axis}"},
+                **{"xanchor": side, "yanchor": "middle", "showarrow": False},
+            }
 
 
 def _points(xy: np.ndarray, **style: object) -> dict[str, object]:
@@ -118,7 +134,7 @@ def ego_timeline(
     time: int,
     theme: Theme,
 ) -> go.Figure:
-    """One dot per neighbour and snapshot, its area the weight. Rows are planted roles, or else the top neighbours."""
+    """One dot per edge, sized by its weight. Rows are planted roles, or else the top neighbours."""
     by_role = truth is not None and bool(roles)
     rows, ticks, names = _role_rows(snapshots, own, roles) if by_role else _neighbour_rows(snapshots, own)
     shown = rows >= 0

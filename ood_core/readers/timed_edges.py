@@ -15,9 +15,12 @@ from ood_core.readers.npz import load_arrays
 from ood_core.readers.tables import Table, key, read_table
 from ood_core.readers.text import counted
 
-TIMES = ("time", "timestamp", "datetime", "date", "unixtime", "unixts", "ts", "t", "snapshot", "step", "when", "day", "week", "month", "year", "datum", "zeit")  # fmt: skip
+TIMES = (
+    "time", "timestamp", "datetime", "date", "unixtime", "unixts", "ts", "t", "snapshot", "step",
+    "when", "day", "week", "month", "year", "datum", "zeit",
+)  # fmt: skip
 TYPES = ("type", "edgetype", "kind", "relation", "category", "label")
-# Numbers in this range are read as seconds since 1970, and those 1e3, 1e6 or 1e9 times larger as parts of one.
+# Numbers in this range are seconds since 1970; 1e3, 1e6 or 1e9 times larger, they count parts of a second.
 UNIX_RANGE = (1e8, 5e9)
 _SAMPLE = 200
 _CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?", re.IGNORECASE)
@@ -142,7 +145,8 @@ def _stamps(table: Table, time: int) -> tuple[int, list[str], int | None]:
 
 def _is_date(cells: list[str]) -> bool:
     spelt = re.compile(
-        r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}|\d{4}-\d\d$|[^\W\d]{3,}[ ,.-]+\d.*\d\d|\d+[ .-]+[^\W\d]{3,}[ ,.-]+\d\d"
+        r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}|\d{4}-\d\d$"
+        r"|[^\W\d]{3,}[ ,.-]+\d.*\d\d|\d+[ .-]+[^\W\d]{3,}[ ,.-]+\d\d"
     )
     return sum(spelt.match(cell) is not None for cell in cells) > len(cells) / 2
 

@@ -60,7 +60,7 @@ def _frame(study: Study, playing: bool) -> None:
     show_network(study, node, panels)
     remarks = [
         plain(phase(study, time)),
-        "Left: edges that a focal node weighs above its others of this snapshot. Click a node to pick it.",
+        "Left: the edges that each inner node weighs above its others. Click a node to pick it.",
         "" if cast(study, node).complete else "Only the most frequent neighbours are drawn.",
         ""
         if "neighbours" in study.run.record.views
@@ -70,7 +70,7 @@ def _frame(study: Study, playing: bool) -> None:
     _history(study, seen, node, time)
 
 
-def show_network(study: Study, node: int, panels: list[dynamics.Panel], height: int = 400) -> None:
+def show_network(study: Study, node: int, panels: list[dynamics.Panel], height: int = 430) -> None:
     figure = dynamics.network(study.dataset.snapshots, cast(study, node), panels, node, theme(), height)
     key = f"network:{study.run.id}:{len(panels)}"
     plot(figure, key, on_select=partial(_picked, study, key), selection_mode="points")
@@ -112,7 +112,7 @@ def _history(study: Study, seen: Reliance, node: int, time: int) -> None:
 
 def _reading(study: Study, own: Reliance, node: int, time: int, has_truth: bool) -> str:
     dataset, neighbours = study.dataset, len(np.unique(own.sender))
-    words = ["Each dot is one edge, and its area is its weight now."]
+    words = ["Each dot is one edge, and its size is its weight now."]
     if has_truth:
         words.append("A stable edge is truly invariant until the node's topic changes.")
     elif neighbours > dynamics.TIMELINE_ROWS:

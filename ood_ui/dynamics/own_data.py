@@ -17,8 +17,9 @@ from ood_ui.page import errors, plain, plot, theme
 PAGE = "dynamics"
 MOST_TYPES = 50
 FORMAT = (
-    "One row per event: source, target, time and optionally a type, in any order. Times may be Unix times, step "
-    "numbers or dates. An .npz may add node features: edge_index [2,E], time [E], x [N,F] or [T,N,F]."
+    "One row per event: source, target, time and optionally a type, in any order. "
+    "Times may be Unix times, step numbers or dates. "
+    "An .npz may add node features: edge_index [2,E], time [E], x [N,F] or [T,N,F]."
 )
 _EVENTS = "dynamics:events"
 

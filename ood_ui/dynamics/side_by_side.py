@@ -26,10 +26,9 @@ def results_on(run: Run) -> list[Result]:
     )
 
 
-def verdict(run: Run) -> None:
-    """What earned the run's score, and whether an untrained rule does as well."""
-    if words := credit(run.record, results_on(run)):
-        st.markdown(plain(" ".join(words)))
+def introduce(run: Run) -> None:
+    """The shift, what earned the run's score, and whether an untrained rule does as well."""
+    st.caption(plain(run.info.shift) + "  \n" + plain(" ".join(credit(run.record, results_on(run)))))
 
 
 def show(run: Run, runs: Sequence[Run]) -> None:

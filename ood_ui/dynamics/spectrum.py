@@ -67,16 +67,14 @@ def _by_class(dataset: NodeDataset, mask: np.ndarray, known: list[str]) -> None:
     }
     plot(spectra.mask_maps(means, names, planted, theme(), "class"), "masks")
     st.caption(
-        "The mean mask of each class's test nodes. It should keep the fast frequencies that define the classes, "
-        "and set aside the slow ones, which follow the class in training only. Bin 0 is a trajectory's mean."
+        "The mean mask of each class's test nodes. It should keep the fast frequencies, which define "
+        "the classes, and set aside the slow ones. Bin 0 is a trajectory's mean."
     )
 
 
 def _band_stop(study: Study, dataset: NodeDataset, bins: int, known: list[str]) -> None:
     st.subheader("Does it use what it keeps?", anchor=False)
-    st.caption(
-        "Later layers can undo a low mask, so its height is no importance. Zero some frequencies and score again."
-    )
+    st.caption("Later layers can undo a low mask, so zero some frequencies and score this seed again.")
     chosen = url_state.several("Frequencies to zero", "stop", {str(k): str(k) for k in range(bins)}, [])
     stops: dict[str, Any] = {"nothing": []}
     stops |= {

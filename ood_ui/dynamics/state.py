@@ -25,7 +25,7 @@ class Study:
 
     @property
     def first_test_view(self) -> int:
-        """The snapshot from which the first test snapshot is predicted; the last where nodes are classified."""
+        """The snapshot that predicts the first test snapshot; the last where nodes are classified."""
         dataset = self.dataset
         return (dataset.bounds[1] if isinstance(dataset, LinkDataset) else dataset.snapshots.steps) - 1
 
@@ -40,9 +40,13 @@ def _study(run: Run) -> Study:
     heard = np.bincount(dataset.snapshots.messages()[1], minlength=dataset.snapshots.num_nodes)
     choices = np.argsort(-heard, kind="stable")[: np.count_nonzero(heard)]
     focal = regulars(dataset.snapshots)
+    inspection = Inspection(run, dataset.snapshots)
     if isinstance(dataset, NodeDataset):
-        focal = dataset.nodes("test")[: len(focal)]
-    return Study(run, dataset, Inspection(run, dataset.snapshots), focal, choices)
+        # Typical test nodes: those around the median confidence in the true class.
+        test = dataset.nodes("test")
+        right = inspection.trace.z.log_softmax(1).cpu().numpy()[test, dataset.snapshots.node_data["y"][test]]
+        focal = test[right.argsort(kind="stable")][len(test) // 2 :][: len(focal)]
+    return Study(run, dataset, inspection, focal, choices)
 
 
 def study_of(run: Run) -> Study | None:
@@ -73,4 +77,5 @@ def phase(study: Study, time: int) -> str:
     )
     if not isinstance(dataset, LinkDataset) or time == dataset.snapshots.steps - 1:
         return f"{words}."
-    return f"{words} predicts a {('training', 'validation', 'test')[sum(time + 1 >= b for b in dataset.bounds)]} snapshot."
+    split = ("training", "validation", "test")[sum(time + 1 >= bound for bound in dataset.bounds)]
+    return f"{words} predicts a {split} snapshot."

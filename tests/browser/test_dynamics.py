@@ -19,9 +19,7 @@ def traces(app, nth, mode=None):
 def test_time_moves_edges_but_not_nodes_and_a_click_picks_a_node(app):
     app.open("dynamics?time=3")
     expect(app.main).to_contain_text("Snapshot 3 predicts a training snapshot")
-    expect(app.main).to_contain_text(
-        re.compile(r"own penalty [\d.]+, within the noise; with a variance over snap")
-    )
+    expect(app.main).to_contain_text(re.compile(r"variance over snapshots .{30,40}, a gain"))
     nodes, edges = traces(app, 0, "markers"), traces(app, 0, "lines")
     assert [trace["name"] for trace in traces(app, 1)] == ["relied on", "played down", "truly invariant"]
     app.main.get_by_role("button", name="Play").click()

@@ -41,7 +41,7 @@ class Trace:
     """A forward pass, kept open for questions.
 
     `z` is [T,N,d], or [N,C] logits where nodes are classified. `weights(t)` names one or more tensors
-    [S]: what each message counts for in its receiver's state at step t. The first is the method's own ranking.
+    [S]: what each message counts for in its receiver's state at step t. The first ranks the edges.
     """
 
     z: Tensor
@@ -87,7 +87,7 @@ def ends(z: Tensor, questions: Questions) -> tuple[Tensor, Tensor]:
 
 
 def time_code(history: History, width: int) -> Tensor:
-    """[T,1,width]: sinusoids of the step. They are fixed, as learned codes of test steps would never train."""
+    """[T,1,width]: sinusoids of the step. Learned codes of test steps would never be trained."""
     column = torch.arange(width, device=history.device)
     angles = torch.arange(history.steps, device=history.device)[:, None] * 1e4 ** (-(column // 2 * 2) / width)
     return torch.where(column % 2 == 0, angles.sin(), angles.cos())[:, None] / width**0.5

@@ -82,7 +82,8 @@ class DIDA(DynamicMethod[DIDAConfig]):
         r"L_I + \lambda\,\mathbb{E}_i L_i + \kappa\,\mathrm{Var}_i\,L_i",
         "Zhang et al., Dynamic Graph Neural Networks Under Spatio-Temporal Distribution Shift, NeurIPS 2022",
         "dynamics",
-        "Built from the authors' slides and code. The one-layer backbone and the variance over snapshots are ours.",
+        "Built from the authors' slides and code. "
+        "The one-layer backbone and the variance over snapshots are ours.",
     )
     config_class: ClassVar[type[Config]] = DIDAConfig
     views: ClassVar[tuple[str, ...]] = ("neighbours", "feature mask")

@@ -92,8 +92,10 @@ class EAGLE(DynamicMethod[EAGLEConfig]):
         "EAGLE",
         "topology",
         "Sort edges into latent environments, and trust those in which a node changes least over time.",
-        r"L + \alpha\,\mathrm{Var}_i\,L\big(I \odot z + (1 - I) \odot \tilde z_i\big) + \beta\,L_{\mathrm{VAE}}",
-        "Yuan et al., Environment-Aware Dynamic Graph Learning for Out-of-Distribution Generalization, NeurIPS 2023",
+        r"L + \alpha\,\mathrm{Var}_i\,L\big(I \odot z + (1 - I) \odot \tilde z_i\big)"
+        r" + \beta\,L_{\mathrm{VAE}}",
+        "Yuan et al., Environment-Aware Dynamic Graph Learning for Out-of-Distribution Generalization, "
+        "NeurIPS 2023",
         "dynamics?method=eagle",
         "Built from the authors' slides and code, without that code's use of future snapshots.",
     )
@@ -172,7 +174,7 @@ class EAGLE(DynamicMethod[EAGLEConfig]):
         return Trace(z.flatten(2), weights, views)
 
     def intervene(self, z: Tensor, invariant: Tensor) -> Tensor:
-        """z [T,N,K,Δ] with the variant channels of some nodes overwritten, each by a donor of that channel."""
+        """z [T,N,K,Δ] with the variant channels of some nodes overwritten, each from its own channel."""
         config, (steps, nodes, channels, width), device = self.config, z.shape, z.device
         chosen = torch.rand(nodes, 1, device=device) < config.intervened
         with torch.no_grad():

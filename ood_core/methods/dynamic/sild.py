@@ -41,10 +41,12 @@ class SILD(DynamicMethod[SILDConfig]):
         "SILD",
         "topology",
         "Split each node's history by frequency, and predict from the frequencies that stay reliable.",
-        r"\Phi_I = M_I \odot \mathcal{F}h,\quad L_I + \lambda\,\mathbb{E}_i L_i + \kappa\,\mathrm{Var}_i\,L_i",
-        "Zhang et al., Spectral Invariant Learning for Dynamic Graphs under Distribution Shifts, NeurIPS 2023",
+        r"\Phi_I = M_I \odot \mathcal{F}h,\quad "
+        r"L_I + \lambda\,\mathbb{E}_i L_i + \kappa\,\mathrm{Var}_i\,L_i",
+        "Zhang et al., Spectral Invariant Learning for Dynamic Graphs under Distribution Shifts, "
+        "NeurIPS 2023",
         "dynamics?data=frequency-sbm",
-        "Built from the authors' poster and code. The activity features and the cost on kept amplitude are ours.",
+        "Built from the authors' poster and code. The cost on kept amplitude is ours.",
     )
     config_class: ClassVar[type[Config]] = SILDConfig
     tasks: ClassVar[tuple[str, ...]] = ("link", "classes")

@@ -13,7 +13,7 @@ Aggregator = Literal["attention", "mean"]
 
 
 class SnapshotLayer(nn.Module):
-    """GAT with a linear residual, or a plain mean of the neighbours. [T·N,in] gives [T·N,out] and weights [S]."""
+    """GAT or a plain mean, with a linear residual. [T·N,in] gives [T·N,out] and weights [S]."""
 
     def __init__(self, inputs: int, outputs: int, heads: int, aggregator: Aggregator = "attention") -> None:
         super().__init__()
