@@ -58,10 +58,11 @@ def groupings(run: Run) -> dict[str, np.ndarray]:
 
 
 def group_mixes(run: Run, groups: np.ndarray, view: str = "architecture") -> dict[str, np.ndarray]:
-    """Each group's mean mix, in order of first appearance."""
-    return {
-        name: run.arrays[f"view/{view}"][groups == name].mean(0) for name in dict.fromkeys(groups.tolist())
-    }
+    """Each group's mean mix: environments and classes in their own order, other groups by graph size."""
+    known = [*run.info.environments, *run.info.task.names, "train", "val", "test"]
+    by_size = groups[np.argsort(run.arrays["atlas/nodes"], kind="stable")].tolist()
+    names = [name for name in dict.fromkeys([*known, *by_size]) if name in by_size]
+    return {name: run.arrays[f"view/{view}"][groups == name].mean(0) for name in names}
 
 
 def intervened_mixes(run: Run, explanation: Explanation, strength: float) -> np.ndarray:

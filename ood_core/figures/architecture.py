@@ -7,6 +7,7 @@ import numpy as np
 
 from ood_core.figures import svg
 from ood_core.figures.draw import draw
+from ood_core.figures.layout import is_drawable
 from ood_core.figures.marks import LegendEntry, edge_marks
 from ood_core.figures.palette import AGAINST, INVARIANT, TRUTH, Theme, category, mix
 from ood_core.figures.scene import frame_for
@@ -15,7 +16,7 @@ from ood_core.methods.architecture.operations import OPERATIONS
 
 BLUE = category(0)
 # A share this large gets the full colour. The scale is fixed, so any two diagrams compare.
-FULL_SHARE = 0.6
+FULL_SHARE = 0.45
 _LABELS = 74
 _TOP = 22
 
@@ -88,7 +89,7 @@ def against_parent(parent: Graph, relative: Graph, theme: Theme, width: int, hei
     if parent.truth is not None:
         marks.outlined[: len(before)] = parent.truth
     whole = frame_for(parent, parent.truth)
-    frame = frame_for(both, points=whole.points) if whole.node_mask.all() else None
+    frame = replace(whole, graph=both, edge_mask=marks.shown) if is_drawable(parent) else None
     return draw(both, marks, theme, width, height, frame)
 
 

@@ -26,9 +26,8 @@ def seed_bars(
             figure.add_scatter(
                 x=list(values), y=[name] * len(values), mode="markers", marker=dot, hoverinfo="x"
             )
-        figure.add_annotation(
-            x=max(values), y=name, text=format(mean, number_format), showarrow=False, xanchor="left", xshift=6
-        )
+        # In a column of their own: beside the last dot, a mean would read as that seed's figure.
+        figure.add_annotation(x=1, xref="paper", y=name, text=format(mean, number_format), showarrow=False)
     styled(figure, theme, 70 + 34 * len(rows), x, showlegend=False, margin_t=6)
     figure.update_yaxes(type="category", autorange="reversed", showgrid=False, ticksuffix=" ")
     return figure.update_xaxes(range=[0, 1.18 * top])
@@ -75,7 +74,8 @@ def uncertainty_scatter(
         )
     axes = "spread of the loss over architectures", "spread over dropped edges"
     styled(figure, theme, 400, *axes, legend_itemsizing="constant", showlegend=True)
-    return figure.update_xaxes(type="log", dtick=1).update_yaxes(type="log", dtick=1)
+    axis = {"type": "log", "dtick": 1, "exponentformat": "none"}
+    return figure.update_xaxes(**axis).update_yaxes(**axis)
 
 
 def group_order(groups: np.ndarray) -> list[str]:
