@@ -55,7 +55,7 @@ def network(
             (cast.focal[cast.focal != node], "other inner nodes", {"size": 10, "color": theme.muted}),
             (
                 np.array([node]),
-                label(snapshots.ids[node][:30]),
+                label(snapshots.name(node)[:30]),
                 {"size": 18, "color": theme.text, "symbol": "star"},
             ),
         ):
@@ -166,7 +166,12 @@ def ego_timeline(
     if time < snapshots.steps - 1:
         figure.add_vrect(time + 0.5, snapshots.steps - 0.5, fillcolor=theme.grid, opacity=0.6, line_width=0)
     styled(
-        figure, theme, 340, "snapshot (the future is shaded)", showlegend=True, legend_itemsizing="constant"
+        figure,
+        theme,
+        340,
+        "snapshot" + " (the future is shaded)" * (time < snapshots.steps - 1),
+        showlegend=True,
+        legend_itemsizing="constant",
     )
     figure.update_xaxes(
         range=[-0.6, snapshots.steps - 0.4], dtick=max(1, snapshots.steps // 10), showgrid=False

@@ -41,6 +41,10 @@ class Snapshots:
     def num_nodes(self) -> int:
         return len(self.ids)
 
+    def name(self, node: int) -> str:
+        """An id as it reads in a sentence."""
+        return f"node {self.ids[node]}" if self.ids[node].isdecimal() else self.ids[node]
+
     def where(self, mask: np.ndarray) -> "Snapshots":
         data = {key: values[mask] for key, values in self.edge_data.items()}
         return replace(self, edges=self.edges[mask], time=self.time[mask], edge_data=data)

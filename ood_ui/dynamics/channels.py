@@ -39,12 +39,12 @@ def show(study: Study) -> None:
         plain(
             f"{phase(study, time)} Each edge is drawn in the environment that takes most of it (on average "
             f"{routing.max(0).mean():.0%}; even routing gives {1 / len(routing):.0%}). "
-            f"Titles say how {snapshots.ids[node]} treats each. Their numbers mean nothing across runs."
+            f"Titles say how {snapshots.name(node)} treats each. Their numbers mean nothing across runs."
         )
     )
     left, middle, right = st.columns(3)
     with left:
-        st.markdown(f"**How much {plain(snapshots.ids[node])} has varied**")
+        st.markdown(f"**How much {plain(snapshots.name(node))} has varied**")
         variances = inspection.view("variances")[time, node]
         order = variances.argsort(kind="stable")
         plot(
@@ -54,7 +54,7 @@ def show(study: Study) -> None:
             "cut",
         )
     with middle:
-        st.markdown("**Which each node treats as invariant**")
+        st.markdown("**Invariant environments, by node**")
         rows = ["share of all nodes", *(snapshots.ids[v][:24] for v in focal)]
         values = np.vstack([invariant[study.choices].mean(0), invariant[focal]])
         figure = charts.heatmap(

@@ -90,7 +90,7 @@ def _history(study: Study, seen: Reliance, node: int, time: int) -> None:
     own = seen.where(seen.receiver == node)
     left, right = st.columns([2.4, 1])
     with left:
-        st.subheader(f"What {plain(snapshots.ids[node])} relies on", anchor=False)
+        st.subheader(f"What {plain(snapshots.name(node))} relies on", anchor=False)
         if not len(own.lift):
             st.info("This node has no edge yet. Move the slider on.")
         else:

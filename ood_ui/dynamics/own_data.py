@@ -39,7 +39,8 @@ def show() -> None:
         dataset = user_dynamic.build(events, user_dynamic.Config(**settings))
         counts = np.bincount(dataset.snapshots.time, minlength=dataset.snapshots.steps)
         plot(dynamics.edge_counts(counts, dataset.snapshots.captions, dataset.bounds, theme()), "counts")
-        uploads.show_notes(dataset.notes)
+        notes = [note.removeprefix(f"{file.name}: ") for note in dataset.notes]
+        uploads.show_notes([note[:1].upper() + note[1:] for note in notes])
         _train(upload, settings)
 
 

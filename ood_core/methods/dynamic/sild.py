@@ -52,8 +52,9 @@ class SILD(DynamicMethod[SILDConfig]):
     tasks: ClassVar[tuple[str, ...]] = ("link", "classes")
     views: ClassVar[tuple[str, ...]] = ("spectrum",)
     recipes: ClassVar[Recipes] = {
-        "dynamic": {"epochs": 100, "layers": 1, "bias": True, "lr": 0.02, "variance": 1e5},
+        "dynamic": {"epochs": 60, "layers": 1, "bias": True, "lr": 0.02},
         "frequency-sbm": {
+            "epochs": 100,
             "lr": 0.01,
             "aggregator": "mean",
             "temperature": 1.0,
