@@ -81,7 +81,7 @@ def _side_by_side(edges: np.ndarray, inside: np.ndarray, crossing: np.ndarray) -
     rest, motif = points[~inside], points[inside]
     extent = np.ptp(rest, axis=0).max()
     motif *= max(1.0, 0.42 * extent / np.ptp(motif, axis=0).max())
-    gap = max(0.8, 0.1 * extent)
+    gap = max(0.8, 0.14 * extent)
     points[inside] = motif + np.array([rest[:, 0].max() - motif[:, 0].min() + gap, (rest[:, 1].min() + rest[:, 1].max()) / 2])
     return points
 
@@ -103,10 +103,19 @@ def _plain_layout(count: int, edges: np.ndarray) -> np.ndarray:
         lengths[~meshed & np.isin(edges, edges[meshed]).all(axis=1)] *= count**0.5
     distances = _distances(count, edges, lengths)
     # A small graph is cheap, and one start can leave it twisted.
-    attempts = [_stress_majorisation(distances, seed) for seed in range(4 if count <= 8 else 1)]
-    points = min(attempts, key=lambda p: (((cdist(p, p) - distances) / (distances + 1e-9)) ** 2).sum().round(3))
+    attempts = [_stress_majorisation(distances, seed) for seed in range(8 if count <= 8 else 1)]
+    points = min(attempts, key=lambda attempt: _untidiness(attempt, edges, distances)) if count <= 8 else attempts[0]
     points -= points.mean(0)
     return points @ np.linalg.svd(points, full_matrices=False)[2].T
+
+
+def _untidiness(points: np.ndarray, edges: np.ndarray, distances: np.ndarray) -> tuple[int, float]:
+    """Crossings first, then stress."""
+    a, b = (points @ [1, 1j])[edges.T]
+    sides = [((end - a[:, None]) * (b - a)[:, None].conj()).imag for end in (a, b)]
+    straddles = sides[0] * sides[1] < -1e-9
+    stress = (((cdist(points, points) - distances) / (distances + 1e-9)) ** 2).sum()
+    return int((straddles & straddles.T).sum()), round(float(stress), 3)
 
 
 def _around_hub(links: sparse.csr_array, degree: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from ood_core.graphs.batch import Batch
 
@@ -12,31 +11,30 @@ from ood_core.graphs.batch import Batch
 def _bag_sum(x: Tensor, rows: Tensor, offsets: Tensor, weight: Tensor | None = None) -> Tensor:
     # Detached inputs take the kernel's fast path, which records nothing for a backward pass.
     weight = None if weight is None else weight.detach().contiguous()
-    return functional.embedding_bag(
-        rows, x.detach().contiguous(), offsets, mode="sum", per_sample_weights=weight, include_last_offset=True
-    )
+    return torch.embedding_bag(x.detach().contiguous(), rows, offsets, False, 0, False, weight, True)[0]
 
 
 class _NeighbourSum(torch.autograd.Function):
     """The adjacency is symmetric, so the backward pass is the forward pass again."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor | None, batch: Batch) -> Tensor:
-        ctx.batch = batch
+    def forward(ctx: Any, x: Tensor, weight: Tensor | None, batch: Batch, with_self: bool) -> Tensor:
+        ctx.batch, ctx.with_self = batch, with_self
         ctx.save_for_backward(x, weight)
         slot_weight = None if weight is None else weight.index_select(0, batch.slot_edge)
-        return _bag_sum(x, batch.neighbours, batch.offsets, slot_weight)
+        total = _bag_sum(x, batch.neighbours, batch.offsets, slot_weight)
+        return total.add_(x) if with_self else total
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None, None]:  # type: ignore[override]
         x, weight = ctx.saved_tensors
-        grad_x = neighbour_sum(grad, ctx.batch, weight) if ctx.needs_input_grad[0] else None
+        grad_x = neighbour_sum(grad, ctx.batch, weight, ctx.with_self) if ctx.needs_input_grad[0] else None
         grad_weight = None
         if ctx.needs_input_grad[1]:
             u, v = ctx.batch.edges
             one_way = grad.index_select(0, u) * x.index_select(0, v)
             grad_weight = one_way.addcmul(grad.index_select(0, v), x.index_select(0, u)).sum(1)
-        return grad_x, grad_weight, None
+        return grad_x, grad_weight, None, None
 
 
 class _GraphSum(torch.autograd.Function):
@@ -50,9 +48,9 @@ class _GraphSum(torch.autograd.Function):
         return grad.index_select(0, ctx.batch.node_graph), None
 
 
-def neighbour_sum(x: Tensor, batch: Batch, weight: Tensor | None = None) -> Tensor:
-    """[N,d]: the sum of each node's neighbours' rows of `x`, times the edge's `weight` [E]."""
-    return _NeighbourSum.apply(x, weight, batch)
+def neighbour_sum(x: Tensor, batch: Batch, weight: Tensor | None = None, with_self: bool = False) -> Tensor:
+    """[N,d]: the sum of each node's neighbours' rows of `x`, times the edge's `weight` [E], and maybe its own."""
+    return _NeighbourSum.apply(x, weight, batch, with_self)
 
 
 def graph_sum(x: Tensor, batch: Batch) -> Tensor:

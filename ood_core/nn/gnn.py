@@ -1,5 +1,6 @@
 """The backbone that most methods share."""
 
+import torch
 from torch import Tensor, nn
 
 from ood_core.graphs.batch import Batch
@@ -31,13 +32,16 @@ class GNN(nn.Module):
         self.dropout = Dropout(dropout)
         self.residual = residual
 
-    def forward(self, batch: Batch, weight: Tensor | None = None) -> Tensor:
+    def forward(self, batch: Batch, weight: Tensor | None = None, copies: int = 0) -> Tensor:
+        """The last node may stand for `copies` further identical ones, which only batch statistics can notice."""
         h = self.embed(batch, weight)
-        if self.structure is not None:
-            h = h + self.structure(batch.structure)
+        if self.structure is not None and batch.structure is not None:
+            h = h.addmm_(batch.structure, self.structure.weight.T)
         if self.residual or self.structure is not None or not self.convs:
             h = h.relu_()
         for conv, norm in zip(self.convs, self.norms, strict=True):
-            update = self.dropout(norm(conv(h, batch, weight)).relu_())
+            update = conv(h, batch, weight)
+            update = norm(torch.cat([update, update[-1:].expand(copies, -1)]))[: len(h)] if copies else norm(update)
+            update = self.dropout(update.relu() if copies else update.relu_())
             h = h + update if self.residual else update
         return h

@@ -21,7 +21,7 @@ class GINLayer(nn.Module):
         self.second = nn.Linear(outputs, outputs)
 
     def forward(self, x: Tensor, batch: Batch, weight: Tensor | None = None) -> Tensor:
-        return self.second(self.first(x + neighbour_sum(x, batch, weight)).relu_())
+        return self.second(self.first(neighbour_sum(x, batch, weight, with_self=True)).relu_())
 
 
 class GCNLayer(nn.Module):
@@ -31,8 +31,7 @@ class GCNLayer(nn.Module):
 
     def forward(self, x: Tensor, batch: Batch, weight: Tensor | None = None) -> Tensor:
         scale = (weighted_degree(batch, weight) + 1).rsqrt()[:, None]
-        x = x * scale
-        return self.linear((x + neighbour_sum(x, batch, weight)) * scale)
+        return self.linear(neighbour_sum(x * scale, batch, weight, with_self=True) * scale)
 
 
 class SAGELayer(nn.Module):
@@ -42,8 +41,8 @@ class SAGELayer(nn.Module):
         self.others = nn.Linear(inputs, outputs, bias=False)
 
     def forward(self, x: Tensor, batch: Batch, weight: Tensor | None = None) -> Tensor:
-        mean = neighbour_sum(x, batch, weight) / weighted_degree(batch, weight).clamp_min(1)[:, None]
-        return torch.addmm(self.own(x), mean, self.others.weight.T)
+        share = weighted_degree(batch, weight).clamp_min(1).reciprocal()[:, None]
+        return self.own(x).addmm_(neighbour_sum(x, batch, weight) * share, self.others.weight.T)
 
 
 CONVS: dict[str, type[GINLayer | GCNLayer | SAGELayer]] = {"gin": GINLayer, "gcn": GCNLayer, "sage": SAGELayer}

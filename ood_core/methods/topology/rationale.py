@@ -4,6 +4,7 @@ from typing import ClassVar, TypeVar
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ood_core.graphs.batch import Batch
 from ood_core.graphs.task import DataSpec
@@ -37,6 +38,7 @@ class RationaleMethod(BackboneMethod[S]):
         "molecule": {"keep": 0.8, "soft": 0.3},
         "substructure": {"keep": 0.2, "soft": 0.8, "sparsity": 0.2},
         "benzene": {"keep": 0.4},
+        "ames": {"keep": 0.5, "soft": 0.6, "sparsity": 0.1},
         "sentence": {"selector_layers": 1, "selector_conv": "sage"},
         "digit": {"selector_layers": 1, "selector_conv": "sage", "keep": 0.5},
         "bare": {"selector_conv": "sage", "evidence": 1.0, "soft": 0.0},
@@ -65,8 +67,28 @@ class RationaleMethod(BackboneMethod[S]):
 
     def predict(self, batch: Batch, selection: Selection, weight: Tensor | None = None) -> Output:
         edges = selection.edge_weight if weight is None else selection.edge_weight * weight
-        embedding = self.embed(batch, edges, selection.node_weight)
+        # Picking rows out needs their number on the host, which on a GPU would be a sync.
+        if selection.kept is not None and self.training and batch.device.type == "cpu" and self._nodes_are_alike(batch):
+            embedding = self._embed_kept(batch, selection.kept, edges, selection.node_weight)
+        else:
+            embedding = self.embed(batch, edges, selection.node_weight)
         return Output(self.head(embedding), embedding, selection.scores, selection.node_scores, selection.kept)
+
+    def _nodes_are_alike(self, batch: Batch) -> bool:
+        noiseless = not (self.config.dropout or self.config.input_dropout)
+        return noiseless and batch.edge_x is None and batch.x.shape[1] == 1 and bool((batch.x == batch.x[0]).all())
+
+    def _embed_kept(self, batch: Batch, kept: Tensor, edges: Tensor, nodes: Tensor) -> Tensor:
+        """What `embed` gives, from the rationale's rows alone: one spare node stands for all the isolated rest."""
+        inside = nodes > 0
+        rows, edge_rows = inside.nonzero().squeeze(1), kept.nonzero().squeeze(1)
+        if len(rows) == batch.num_nodes:
+            return self.embed(batch, edges, nodes)
+        counts = torch.bincount(batch.node_graph.index_select(0, rows), minlength=batch.num_graphs)
+        counts[-1] += 1
+        small = Batch.build(batch.x[: len(rows) + 1], (inside.cumsum(0) - 1)[batch.edges.index_select(1, edge_rows)], counts)
+        h = self.gnn(small, edges.index_select(0, edge_rows), copies=batch.num_nodes - len(rows) - 1)
+        return self.readout(h, small, functional.pad(nodes.index_select(0, rows), (0, 1)))
 
     @torch.no_grad()
     def frozen_nodes(self, batch: Batch, weight: Tensor) -> Tensor:

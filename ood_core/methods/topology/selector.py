@@ -11,7 +11,7 @@ from torch.nn import functional
 from ood_core.graphs.batch import Batch
 from ood_core.graphs.task import DataSpec
 from ood_core.methods.backbone import BackboneConfig, make_gnn
-from ood_core.nn.aggregate import edge_product, graph_sum, incident_max, incident_sum
+from ood_core.nn.aggregate import edge_product, incident_max, incident_sum
 from ood_core.nn.layers import ConvName, mlp
 from ood_core.nn.topk import descending_order, top_edges
 
@@ -81,7 +81,7 @@ class Selector(nn.Module):
         if config.scorer == "node":
             logits = self.scorer(z)
             evidence = logits if self.by_evidence else None
-            logits = logits.logsumexp(1) / EVIDENCE_TEMPERATURE if self.by_evidence else logits.squeeze(1)
+            logits = logits.T.contiguous().logsumexp(0) / EVIDENCE_TEMPERATURE if self.by_evidence else logits.squeeze(1)
         elif config.scorer == "edge":
             logits = score_edges(self.scorer, z, batch)
         else:
@@ -129,6 +129,5 @@ class Selector(nn.Module):
         # At first every node is asked. Else the base, which is learnt sooner, takes the witnesses' places for good.
         others = max(0.0, 1 - progress / self.config.narrowing)
         missing = functional.softplus(-best_first) * torch.where(rank < self.config.witnesses, 1.0, others)
-        false = functional.softplus(evidence).scatter(1, y, 0.0).sum(1)
-        per_graph = graph_sum((missing + self.config.against * false)[:, None], batch)
-        return per_graph.mean() / self.config.witnesses
+        false = functional.softplus(evidence).scatter(1, y, 0.0)
+        return (missing.sum() + self.config.against * false.sum()) / (batch.num_graphs * self.config.witnesses)
