@@ -57,6 +57,23 @@ def block_matrix(
     return figure.update_xaxes(axis).update_yaxes(axis | {"range": [size + 0.5, 0.5], "scaleanchor": "x"})
 
 
+def narrow_map(figure: go.Figure) -> go.Figure:
+    """Fit a `scatter_map` to a quarter of the page: small points, and the key underneath."""
+    for trace in figure.data:
+        if trace.customdata is None:
+            trace.showlegend = False
+            continue
+        trace.marker.size = 4
+        if trace.marker.colorscale:
+            # A few outliers would leave all other points in one colour.
+            trace.marker.cmin, trace.marker.cmax = np.nanquantile(trace.marker.color, [0.02, 0.98])
+            title = {"side": "bottom", "font": {"size": 12}}
+            trace.marker.colorbar.update(
+                orientation="h", y=0, yanchor="top", ypad=5, thickness=7, title=title
+            )
+    return figure.update_layout(margin={"l": 2, "r": 2, "t": 2}, legend={"y": 0, "yanchor": "top"})
+
+
 def weight_histogram(groups: Mapping[str, np.ndarray], theme: Theme, height: int = 280) -> go.Figure:
     """One or two groups' weights, as shares of each group so that a small one can be seen."""
     edges = np.linspace(0, max(float(weights.max()) for weights in groups.values()) * 1.001, BINS + 1)

@@ -12,7 +12,7 @@ from ood_core.analysis.projection import place
 from ood_core.datasets.base import GraphDataset
 from ood_core.figures import charts
 from ood_core.figures.draw import draw
-from ood_core.figures.factors import factor_marks
+from ood_core.figures.factors import factor_marks, narrow_map
 from ood_core.figures.palette import category
 from ood_core.graphs.explanation import Explanation
 from ood_core.graphs.graph import Graph
@@ -62,22 +62,9 @@ def show_maps(run: Run, colour: str, own: Explanation | None) -> None:
         star = None if own is None else place(run.arrays, space, maps.own_point(run, space, own))[0]
         coordinates, colouring = run.arrays[f"coords/{space}"], _colouring(run, colour, channel)
         figure = charts.scatter_map(coordinates, *colouring, hover, theme(), maps.selection(run), star, 330)
-        figure.update_traces(marker_size=4, selector=lambda trace: trace.customdata is not None)
-        figure.update_traces(showlegend=False, selector=lambda trace: trace.customdata is None)
-        if isinstance(colouring[1], str):
-            # Beside so narrow a map, a colour bar would take a third of its width.
-            figure.data[0].marker.colorbar.update(
-                orientation="h", y=1, yanchor="bottom", ypad=2, thickness=7, title_side="top"
-            )
-        figure.update_xaxes(
-            title={
-                "text": str(run.arrays[f"projector/{space}"]),
-                "font": {"size": 11, "color": theme().muted},
-            }
-        )
         with column.container(gap="xsmall"):
             _title(channels, channel)
-            maps.selectable(figure.update_layout(margin={"l": 2, "r": 2}), run, f"map:{run.id}:{space}")
+            maps.selectable(narrow_map(figure), run, f"map:{run.id}:{space}")
 
 
 def _card(graph: Graph, text: str, height: int = 130) -> None:

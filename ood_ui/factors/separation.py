@@ -30,10 +30,15 @@ _CAPTIONS = {
 def show_verdict(run: Run, starred: bool) -> None:
     """How to read the maps, and what a reader must not miss."""
     channels = Channels(run)
-    remarks = ["A title gives the share of the channel's variance that its leading factor explains."]
+    remarks = [
+        f"Maps by {plain(run.arrays[f'projector/{channels.space(0)}'])}.",
+        "A title gives the share of the channel's variance that its leading factor explains.",
+    ]
     remarks += ["The star is your graph, among its nearest stored ones."] * starred
     if not channels.known:
         remarks.append("This data has no known factors: these are descriptors, which overlap one another.")
+        if channels.homeless() == channels.factors:
+            remarks.append("**None of them explains even half of a channel.**")
     else:
         remarks.append(plain(run.info.caveat))
         if homeless := channels.homeless():
@@ -69,6 +74,7 @@ def _matrix(run: Run, encoder: str, measure: str, colours: Theme) -> go.Figure:
         order, channels = rows_by_factor(shares), Channels(run)
         rows, height = [names[k] for k in order], 210 if channels.known else 270
         figure = charts.heatmap(values[order], rows, channels.factors, colours, height=height, top=1)
+        figure.update_xaxes(tickangle=0 if channels.known else -45)
     return figure.update_layout(margin={"t": 4, "l": 2, "r": 2})
 
 

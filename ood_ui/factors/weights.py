@@ -71,7 +71,7 @@ def show_dependence(run: Run) -> None:
         else {"follow the bias": weights[~breaks], "break it": weights[breaks]}
     )
     with third.container(gap="xsmall"):
-        line("of the training graphs", "Weights")
+        line("", "Weights of the training graphs")
         plot(weight_histogram(groups, theme()), "histogram")
     st.caption(f"Both matrices share one scale, on which the strongest pair is 1. {catalogue.standing(run)}")
 

@@ -36,7 +36,7 @@ class OODGNN(ReweightingMethod[OODGNNConfig]):
     recipes: ClassVar[Recipes] = {
         # Wide embeddings: the cost of a step grows with the square of dimensions times features.
         "molecule": {"features": 1, "inner_steps": 10, "inner_lr": 0.2},
-        "bace": {"features": 2, "inner_steps": 12, "inner_lr": 0.3, "weight_penalty": 0.05},
+        "bace": {"features": 2, "inner_steps": 12, "inner_lr": 0.3, "weight_penalty": 0.05, "warmup": 0.6},
     }
     presets: ClassVar[Recipes] = {"paper": {"features": 1, "memory": True}}
 
