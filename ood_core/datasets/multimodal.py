@@ -74,7 +74,7 @@ def _graph(label: int, biases: tuple[float, float], rng: np.random.Generator, na
     pairs = rng.permutation(np.concatenate([tree, clique, [[rng.integers(tree_nodes), tree_nodes]]]))
     # Nodes and edges are shuffled so that order tells nothing.
     position = rng.permutation(size)
-    in_clique = np.isin(np.arange(size), position[tree_nodes:])
+    in_clique = position.argsort() >= tree_nodes
     node_data: dict[str, np.ndarray] = {"truth": in_clique}
     styles = []
     for modality, bias in zip(MODALITIES, biases, strict=True):

@@ -85,4 +85,6 @@ class Branches(nn.Module):
             return self.concat(z)
         if fusion == "gate":
             return torch.lerp(second, first, self.gate(z).sigmoid())
-        return {"sum": torch.add, "product": torch.mul, "max": torch.maximum}[fusion](first, second)
+        if fusion == "max":
+            return torch.maximum(first, second)
+        return first + second if fusion == "sum" else first * second

@@ -62,7 +62,8 @@ def shuffle_figures(
     feed: GraphData, split: str, model: Callable[[Batch], Output], names: Sequence[str], widths: Sequence[int]
 ) -> dict[str, float]:
     """The task's metric with one modality, and then the other, shuffled between graphs."""
-    graphs, figures = feed.split(split), {}
+    graphs = feed.split(split)
+    figures: dict[str, float] = {}
     donors = fixed_permutation(graphs.num_graphs, graphs.device)
     for name, columns in zip(names, (slice(widths[0]), slice(widths[0], None)), strict=True):
         chunks = with_foreign_columns(graphs, columns, donors).chunks(EVAL_BATCH)
