@@ -61,6 +61,7 @@ def load(name: str, config: Config) -> GraphDataset:
         task = Task(type="classes" if entry.classes else "multilabel", names=list(entry.classes or labels), metric="roc_auc")
     return molecule_dataset(
         parts,
+        ["moleculenet"],
         name=name,
         title=entry.title,
         task=task,

@@ -1,6 +1,6 @@
 """Labels for a user's graphs, and what becomes of salts, duplicates and conflicts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -61,10 +61,12 @@ def with_labels(name: str, graphs: list[Graph], columns: list[str], kind: str) -
     numeric = sum(map(is_number, present)) > 0.8 * len(present)
     ys: list[int | list[float] | None]
     if not numeric and kind != "regression" and len(columns) == 1:
-        spellings = {cell.casefold(): cell for cell in sorted(set(present), reverse=True)}
+        # Among words, "none" is a class like any other.
+        named = [cell for cell in table[0] if not is_missing(cell) or cell.lower() == "none"]
+        spellings = {cell.casefold(): cell for cell, _ in reversed(Counter(named).most_common())}
         task = _classes(name, columns[0], [spellings[folded] for folded in sorted(spellings)])
         index = {folded: number for number, folded in enumerate(sorted(spellings))}
-        ys = [None if is_missing(cell) else index[cell.casefold()] for cell in table[0]]
+        ys = [index.get(cell.casefold()) for cell in table[0]]
     else:
         values = np.column_stack([numbers(cells, f"{name}, column '{c}'") for c, cells in zip(columns, table, strict=True)])
         values[np.isinf(values)] = np.nan

@@ -164,6 +164,9 @@ def _read_text(name: str, text: str, options: ReadOptions) -> Reading:
     as_table = partial(tables.text_table, name, text, layouts.KNOWN_COLUMNS)
     if options.layout is not None or options.text or options.source:
         return layouts.read_layout(as_table, options)
+    if comments := re.match(r"(?:\s*(?://|#)[^\n]*\n)++(?=\s*[{\[])", head):
+        text = "\n" * comments[0].count("\n") + text[comments.end() :]
+        head = text[:_HEAD]
     if re.match(r'\s*(\{\s*["}]|\[\s*[\[{])', head) or (suffix in (".json", ".jsonl", ".cyjs") and head.lstrip()[:1] in "{["):
         return _read_json(name, text, options)
     reader = next((read for pattern, _, read in _TEXT_FORMATS if re.search(pattern, head)), None)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -111,6 +112,7 @@ def simple_graph(
         notes.append(f"{name}: merged {counted(merged, 'repeated or reversed edge')}.")
     if loops:
         notes.append(f"{name}: set aside {counted(loops, 'self-loop')}.")
+    notes += _look_alikes(name, ids)
     edge_data = edge_data or {}
     for attribute, values in edge_data.items():
         if key(attribute) in _WEIGHT_KEYS and values.dtype.kind == "f" and (values != 1).any():
@@ -128,6 +130,15 @@ def simple_graph(
         meta={"columns": columns},
     )
     return graph, notes
+
+
+def _look_alikes(name: str, ids: Sequence[str]) -> list[str]:
+    """Ids are never merged, but two that differ only in spelling may be a slip."""
+    seen: dict[str, str] = {}
+    for node in ids:
+        if not node.isdigit() and (first := seen.setdefault(normalize("NFKC", node).casefold().strip(" ."), node)) != node:
+            return [f"{name}: the ids '{first[:40]}' and '{node[:40]}' look alike, but count as two nodes."]
+    return []
 
 
 def gather(finished: Sequence[tuple[Graph, list[str]]], name: str) -> tuple[list[Graph], list[str]]:

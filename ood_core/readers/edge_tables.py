@@ -118,8 +118,11 @@ def matrix_parts(table: Table) -> tuple[list[str], list[list[str]]] | None:
     """Node ids and cells, if this table (read without a header) is square apart from its labels."""
     rows, width = table.rows, len(table.columns)
     top, side = rows[0], [row[0] for row in rows[1:]]
-    if len(rows) == width > 1 and sorted(top[1:]) == sorted(side) and len(set(side)) == len(side) and not is_number(top[0]):
-        order = [top.index(node, 1) for node in side]
+    across, down = top[1:], side
+    if sorted(across) != sorted(down):
+        across, down = [cell.casefold() for cell in across], [cell.casefold() for cell in down]
+    if len(rows) == width > 1 and sorted(across) == sorted(down) and len(set(down)) == len(down) and not is_number(top[0]):
+        order = [1 + across.index(node) for node in down]
         ids, cells = side, [[row[c] for c in order] for row in rows[1:]]
     elif len(rows) == width > 2 and top[:-1] == side and not top[-1]:  # R leaves the corner out
         ids, cells = side, [row[1:] for row in rows[1:]]
@@ -144,6 +147,20 @@ def is_likely_matrix(table: Table) -> bool:
         return True
     symmetric = cells == [list(row) for row in zip(*cells, strict=True)] and (len(ids) > 2 or cells[0][0] == "0")
     return symmetric or all(re.fullmatch(r"[01]?([.,]\d*)?", cell) for row in cells for cell in row[:2])
+
+
+def check_no_broken_matrix(table: Table) -> None:
+    """The same labels across and down mean a matrix. Read as edges, its numbers would become nodes."""
+    for at, top in enumerate(table.rows[:3]):
+        labels = {cell.casefold() for cell in top if cell and not is_number(cell)}
+        body = table.rows[at + 1 :]
+        numeric = sum(is_number(cell) for row in body for cell in row)
+        for side in ([row[c].casefold() for row in body] for c in {0, 1, len(top) - 1} if c < len(top)):
+            if len(labels & set(side)) >= max(2, 0.6 * len(labels)) and numeric >= 0.4 * len(body) * len(top) and len(top) > 2:
+                raise LensError(
+                    f"{table.name} looks like an adjacency matrix, but is not one row of labels, one column of the same "
+                    "labels and a square of numbers. Remove totals, extra rows or text cells, or choose the layout 'edges'."
+                )
 
 
 def read_matrix(table: Table) -> Reading:

@@ -22,7 +22,7 @@ _SMILES_LETTERS = re.compile(r"(\[[^\]]+\]|Br|Cl|[BCNOPSFIbcnops\d()=#$:/\\.%@+\
 def read_layout(load: Callable[[bool | None], Table], options: ReadOptions) -> Reading:
     """`load` gives the table with a header, without one, or (for None) as it appears to be."""
     table = load(options.header)
-    small = len(table.rows) <= len(table.columns) + 1
+    small = len(table.rows) <= len(table.columns) + 3
     if options.layout == "matrix" or (options.layout is None and small and _is_matrix(load(False), options)):
         table = load(False)
         return _with_table(edge_tables.read_matrix(table), table)
@@ -32,6 +32,8 @@ def read_layout(load: Callable[[bool | None], Table], options: ReadOptions) -> R
         raise LensError(f"{table.name} has a header ({', '.join(table.columns[:6])}) but no rows.")
     layout, column = _choose(table, options)
     if layout == "edges":
+        if small and options.layout is None and not options.source:
+            edge_tables.check_no_broken_matrix(load(False))
         reading = edge_tables.read_edges(table, options)
         if small and edge_tables.matrix_parts(load(False)) is not None:
             reading.notes.append(f"{table.name} is square. If it is an adjacency matrix, choose the layout 'matrix'.")
@@ -84,7 +86,7 @@ def _smiles_column(table: Table, options: ReadOptions) -> int | None:
         cells = table.cells(column)[:_SAMPLE]
         # Ids such as B, C, N and O are valid SMILES too.
         telling = options.expected == "molecule" or len(table.columns) == 1 or any(len(cell) > 2 for cell in cells)
-        if telling and _smiles_share(cells) >= 0.5:
+        if telling and _smiles_share(cells) >= (0.5 if options.expected == "molecule" or len(table.columns) == 1 else 0.6):
             return column
     return None
 
@@ -152,6 +154,8 @@ def are_sentence_lines(lines: list[tuple[int, str]], sure: bool) -> bool:
         return False
     if sure:
         return any(re.search(r"[^\W\d]", content) for content in sample)
+    if all(re.fullmatch(r"[^\W\d][^\t]* \S*[^\W\d][.!?]+[\"']?", content) for content in sample):
+        return True
     wordy = [
         len(re.findall(r"(?<!\S)[^\W\d_]{2,}[.,!?]?(?!\S)", content)) >= 3 and content.count(",") < content.count(" ") - 1
         for content in sample

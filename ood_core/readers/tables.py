@@ -15,6 +15,7 @@ from ood_core.readers.values import is_missing, is_number
 
 Row = tuple[int, list[str]]  # a line number and its cells
 _SAMPLE = 200
+_TEXT_HEADERS = {"sentence", "text", "review", "phrase"}
 _MAX_COLUMNS = 20_000
 _FOOTER = re.compile(r"(grand |sub)?totals?\b|sum\b|end of |\(?\d+ (rows?|records?)\b|(generated|exported|printed) ", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*(#|%|//)")
@@ -85,7 +86,10 @@ def text_table(name: str, text: str, known: Collection[str] = (), header: bool |
             lines[number] = line.lstrip("#%/ \t") if names_columns else ""
         else:
             in_data = in_data or bool(line.strip())
-    separator = separator or _separator(lines)
+    first = next((line for line in lines if line.strip()), "")
+    # Under a lone header such as "sentence", spaces and commas belong to the one column.
+    lone = re.fullmatch(r'\s*"?\w+"?\s*', first) and key(first) in known_keys & _TEXT_HEADERS and "\t" not in text
+    separator = separator or ("\t" if lone else _separator(lines))
     return _tidy(name, _split(name, lines, separator), known_keys, header, ragged=separator is None)
 
 
@@ -152,9 +156,7 @@ def _split(name: str, lines: list[str], separator: str | None) -> list[Row]:
             (number, [a or b for a, b in quoted.findall(line)] if '"' in line else line.split())
             for number, line in enumerate(lines, 1)
         ]
-    # Tab-separated text often has bare quotes inside its cells.
-    bare_quotes = separator == "\t" and any(line.count('"') % 2 or re.search(r'(^|\t)"[^"]*" ', line) for line in lines if '"' in line)
-    quoting = csv.QUOTE_NONE if bare_quotes else csv.QUOTE_MINIMAL
+    quoting = csv.QUOTE_NONE if separator == "\t" and _has_bare_quotes(lines) else csv.QUOTE_MINIMAL
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, quoting=quoting)
     rows, start = [], 1
     try:
@@ -166,6 +168,15 @@ def _split(name: str, lines: list[str], separator: str | None) -> list[Row]:
     except csv.Error as error:
         raise LensError(f"{name}, line {start}: {error}.") from None
     return rows
+
+
+def _has_bare_quotes(lines: list[str]) -> bool:
+    """Tab-separated text often has quotes that belong to its cells and enclose nothing."""
+    try:
+        rows = csv.reader((line + "\n" for line in lines), delimiter="\t", strict=True)
+        return any("\t" in cell and "\n" in cell for row in rows for cell in row)
+    except csv.Error:
+        return True
 
 
 def _unprotected(cell: str) -> str:

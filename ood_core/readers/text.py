@@ -31,7 +31,10 @@ def decode(name: str, content: bytes) -> tuple[str, list[str]]:
     if _CONTROL.search(text, 0, 100_000):
         raise LensError(f"{name} is a binary file, and in no format that OOD Lens reads.")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\ufeff", "").rstrip("\x1a"), notes
+    text = text.replace("\ufeff", "").rstrip("\x1a")
+    if text.lstrip().startswith("```"):  # pasted from Markdown
+        text = re.sub(r"(?m)^[ \t]*```.*$", "", text)
+    return text, notes
 
 
 def line_of(text: str, position: int) -> int:

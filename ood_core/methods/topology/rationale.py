@@ -35,10 +35,11 @@ class RationaleMethod(BackboneMethod[S]):
     predictor_sees_structure: ClassVar[bool] = False
     recipes: ClassVar[Recipes] = {
         "spurious-motif": MOTIF_SELECTOR,
-        "molecule": {"keep": 0.8, "soft": 0.3},
+        "molecule": {"keep": 0.5, "soft": 0.6, "sparsity": 0.1},
+        # Properties of a whole molecule lose too much to a deep cut.
+        "moleculenet": {"keep": 0.9, "soft": 0.0, "selector_layers": 1},
         "substructure": {"keep": 0.2, "soft": 0.8, "sparsity": 0.2},
         "benzene": {"keep": 0.4},
-        "ames": {"keep": 0.5, "soft": 0.6, "sparsity": 0.1},
         "sentence": {"selector_layers": 1, "selector_conv": "sage"},
         "digit": {"selector_layers": 1, "selector_conv": "sage", "keep": 0.5},
         "bare": {"selector_conv": "sage", "evidence": 1.0, "soft": 0.0},
