@@ -1,0 +1,184 @@
+"""The command line and the Python API, as a user meets them."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import ood_core
+from ood_core.datasets.examples import examples
+from ood_core.figures import export
+from ood_core.runs.store import RunStore
+from ood_core.analysis.explain import explain
+from ood_core.training.devices import memory_advice
+from tests.support.commands import answer, call, refusal
+
+HOUSE = "b c\nc d\nd e\nb e\na b\na e\na t1\nt1 t2\nt1 t3\nt2 t4\nt2 t5\n"
+ODD_IDS = ["苯环", "<b>href</b>", "**x**", "=1+1", "</script>"]
+QUICK = ("--set", "epochs=1", "--set", "train_graphs=30", "--set", "size_shift=false", "--no-projection")
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(name, text):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+def test_info_counts_distinct_undirected_edges(file):
+    result = answer("info", file("g.csv", "a,b\nb,a\nb,b\nb,c"))
+    assert [(g["name"], g["nodes"], g["edges"]) for g in result["graphs"]] == [("g.csv", 3, 2)]
+    assert any("self-loop" in note for note in result["notes"])
+
+
+def test_explain_finds_the_house_under_the_users_ids(file):
+    (graph,) = answer("explain", file("g.txt", HOUSE), "--run", "spurious-motif/gil")["graphs"]
+    assert (graph["prediction"], graph["warnings"]) == ("house", [])
+    assert {
+        end for edge in graph["edges"] if edge["invariant"] for end in (edge["source"], edge["target"])
+    } == set("abcde")
+    assert {"id", "label", "score"} <= graph["nodes"][0].keys()
+
+
+def test_a_tie_is_disclosed(file):
+    result = answer(
+        "explain", file("ring.txt", "1 2\n2 3\n3 4\n4 5\n5 6\n6 1"), "--run", "spurious-motif/gil"
+    )
+    assert "All 6 edges tie" in " ".join(result["notes"])
+
+
+@pytest.mark.parametrize("run", ["ames/gil", "mutagenicity/gil", "esol/erm", "sider/gil"])
+def test_lone_atoms_and_salts_each_get_a_result(file, run):
+    result = answer("explain", file("m.smi", "C\nO\n[Pt]\n[Na+].[Cl-]"), "--run", run)
+    assert [graph["name"] for graph in result["graphs"]] == ["C", "O", "[Pt]", "[Na+].[Cl-]"]
+    assert any("no edge to rank" in note for note in result["notes"])
+    assert any("Pt" in warning for warning in result["graphs"][2]["warnings"])
+
+
+def test_added_hydrogens_follow_the_heavy_atoms(file):
+    (graph,) = answer("explain", file("m.smi", "CO"), "--run", "mutagenicity/gil")["graphs"]
+    assert [(node["id"], node["label"]) for node in graph["nodes"]] == list(
+        zip("012345", "COHHHH", strict=True)
+    )
+
+
+def test_an_sdf_with_hydrogens_scores_like_its_smiles(file):
+    from rdkit import Chem
+
+    mol = Chem.AddHs(Chem.MolFromSmiles("Nc1ccccc1O"))
+    block = Chem.MolToMolBlock(Chem.RenumberAtoms(mol, list(range(mol.GetNumAtoms()))[::-1]))
+    typed, drawn = answer("explain", file("m.smi", "Nc1ccccc1O"), file("m.mol", block), "--run", "ames/gil")[
+        "graphs"
+    ]
+    assert drawn["probabilities"] == pytest.approx(typed["probabilities"], abs=1e-4)
+    assert [node["id"] for node in drawn["nodes"]] == [str(index) for index in range(7, 15)]
+
+
+@pytest.mark.parametrize("parser", [True, False])
+def test_sentences_work_with_and_without_a_parser(file, monkeypatch, parser):
+    if not parser:
+        monkeypatch.setattr("ood_core.graphs.sentences.parser_available", lambda: False)
+    result = answer(
+        "explain", file("s.txt", "A wonderful, moving film.\nDull and lifeless."), "--run", "sst2/gil"
+    )
+    assert [graph["prediction"] for graph in result["graphs"]] == ["positive", "negative"]
+    assert parser or "neighbouring words" in result["notes"][0]
+
+
+def test_a_task_is_chosen_by_name(file):
+    (graph,) = answer("explain", file("m.smi", "CCO"), "--run", "sider/gil", "--task", "eye disorders")[
+        "graphs"
+    ]
+    assert graph["target"] == {"task": "Eye disorders"}
+
+
+def test_bad_requests_get_one_plain_message(file, tmp_path):
+    graph = file("g.txt", HOUSE)
+    assert "ames/gil" in refusal("explain", file("m.smi", "CCO"), "--run", "spurious-motif/gil")
+    assert "nope.csv" in refusal("info", tmp_path / "nope.csv")
+    assert "bad.json, line 2" in refusal("info", file("bad.json", '{"nodes":\n[1,'))
+    assert "spurious-motif/gil" in refusal("explain", graph, "--run", "spurious-motif/gill")
+    assert "no setting 'epoch'" in refusal("train", "spurious-motif", "gil", "--set", "epoch=1")
+    assert "bias=2" in refusal("train", "spurious-motif", "gil", "--set", "bias=2")
+    assert "dynamic tasks" in refusal("train", "spurious-motif", "dida")
+    assert "not a device" in refusal("train", "spurious-motif", "erm", "--device", "tpu")
+    assert "not empty" in refusal("train", "spurious-motif", "erm", "--out", tmp_path)
+
+
+def test_running_out_of_memory_gives_advice():
+    with pytest.raises(ood_core.LensError, match="batch_size"), memory_advice():
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+
+def test_a_trained_run_is_listed_and_never_overwrites_another(file, tmp_path):
+    first, second = (answer("train", "spurious-motif", "erm", *QUICK) for _ in range(2))
+    assert {"id", "metrics", "seconds", "seconds_per_epoch"} <= first.keys()
+    assert first["id"] != second["id"]
+    assert {first["id"], second["id"]} <= {run["id"] for run in answer("runs")}
+    answer("train", "spurious-motif", "erm", *QUICK, "--out", tmp_path / "there")
+    assert answer("explain", file("g.txt", HOUSE), "--run", tmp_path / "there")["graphs"][0]["post_hoc"]
+
+
+def test_exports_keep_ids_as_text(file, tmp_path):
+    source = file("odd.csv", "\n".join(f"{u},{v}" for u, v in zip(ODD_IDS, ODD_IDS[1:], strict=False)))
+    out = {form: tmp_path / f"out.{form}" for form in export.FORMATS}
+    for path in out.values():
+        assert call("explain", source, "--run", "spurious-motif/gil", "--out", path)[0] == 0
+    cells = {
+        cell for row in csv.reader(out["csv"].read_text(encoding="utf-8-sig").splitlines()) for cell in row
+    }
+    assert "'=1+1" in cells
+    assert "=1+1" not in cells
+    assert list(nx.read_graphml(out["graphml"])) == ODD_IDS
+    assert set(ODD_IDS) <= {element.text for element in ElementTree.parse(out["svg"]).iter()}
+    assert Image.open(io.BytesIO(out["png"].read_bytes())).width > 2000
+    report = out["html"].read_text(encoding="utf-8")
+    assert "<b>href" not in report
+    assert report.count("</script>") == 1
+    for form in ("csv", "graphml"):
+        assert list(ood_core.read_graphs(out[form])[0].ids) == ODD_IDS
+
+
+@pytest.mark.parametrize(
+    ("reference", "kind"), [("spurious-motif/gil", "plain"), ("mnist-75sp/gil", "digit")]
+)
+def test_an_exported_showcase_scores_the_same_when_uploaded(tmp_path, reference, kind):
+    run = RunStore().find(reference)
+    shown = explain(run, examples(kind)[:2])
+    export.write(tmp_path / "g.graphml", {run: shown})
+    for before, after in zip(
+        shown, ood_core.load_run(reference).explain(tmp_path / "g.graphml"), strict=True
+    ):
+        assert np.allclose(before.edge_scores, after.edge_scores, atol=1e-5)
+
+
+def test_the_api_takes_networkx_and_pyg_and_answers_in_pyg():
+    from torch_geometric.utils import from_networkx
+
+    graph = nx.parse_edgelist(HOUSE.splitlines())
+    run = ood_core.load_run("spurious-motif/gil")
+    (by_networkx,), (by_pyg,) = run.explain(graph), run.explain(from_networkx(graph))
+    assert by_pyg.probabilities == pytest.approx(by_networkx.probabilities)
+    assert by_networkx.to_pyg().validate()
+    assert by_networkx.to_pyg().edge_mask.shape == (22,)
+
+
+def test_the_documented_plugin_trains_and_explains(file, monkeypatch):
+    manual = (Path(__file__).parents[1] / "docs" / "extending.md").read_text(encoding="utf-8")
+    monkeypatch.setenv(
+        "OOD_LENS_PLUGINS", str(file("my_method.py", re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]))
+    )
+    monkeypatch.setattr("ood_core.methods.registry._METHODS", dict(ood_core.methods.registry._METHODS))
+    run = ood_core.train(
+        "spurious-motif", "sparse", epochs=1, train_graphs=30, size_shift=False, projection=False
+    )
+    assert not run.explain(nx.house_graph())[0].post_hoc
