@@ -45,7 +45,7 @@ def _encoded(run: Run, graph: Graph) -> Batch:
     if missing := missing_attributes(run, graph):
         raise LensError(
             f"{graph.name} lacks {len(missing)} node attribute(s) that {run.id} reads: "
-            f"{', '.join(missing[:6])}{', …' * (len(missing) > 6)}. Train a run on this graph's own attributes."
+            f"{', '.join(missing[:6])}{', …' * (len(missing) > 6)}. Train a run on this graph."
         )
     return collate([graph], run.encoder).to(run.device)
 
@@ -92,7 +92,7 @@ def explain_node(run: Run, graph: Graph, node: str) -> Explanation:
         scores = scores / max(scores.max(initial=0), 1e-20)
     else:
         scores = as_array(output.edge_scores)[inside]
-        cut = max(cut, float(output.edge_scores.mean()) - TIE_TOLERANCE) if graph.num_edges else cut
+        cut = max(cut, float(as_array(output.edge_scores).mean()) - TIE_TOLERANCE) if graph.num_edges else cut
     node_scores = np.zeros(ego.num_nodes)
     np.maximum.at(node_scores, ego.edges, scores[:, None])
     predicted = metrics.predictions(as_array(output.logits)[near], run.info.task)

@@ -61,7 +61,7 @@ def load(name: str, config: Config) -> NodeDataset:
     plans = config.plans(len(classes))
 
     def split(which: str) -> NodeSplit:
-        """Every split has the whole graph, its own draw of the spurious columns, and its own share of the labels."""
+        """The whole graph, with this split's own draw of the spurious columns and share of the labels."""
         edges, words, y, env = _read(name)
         rng = np.random.default_rng([config.data_seed, list(plans).index(which)])
         spurious, shown = columns.spurious_columns(
@@ -109,7 +109,7 @@ def word_components(words: sparse.csr_array, count: int = COMPONENTS) -> np.ndar
 
 
 def grow_regions(edges: np.ndarray, size: int, count: int) -> np.ndarray:
-    """[N]: regions that spread from the busiest nodes, a node each in turn; small components are dealt out whole."""
+    """[N]: regions spread in turns from the busiest nodes; small components are dealt out whole."""
     links = adjacency(edges, size)
     component = csgraph.connected_components(links, directed=False)[1]
     largest = component == np.bincount(component).argmax()

@@ -33,7 +33,8 @@ def load(name: str, config: Config) -> NodeDataset:
         task=Task(type="classes", names=CLASSES),
         predicts="a node's class (alpha, beta or gamma) from its features and its neighbours'",
         shift=config.shift("communities", len(CLASSES)),
-        caveat="The validation graph is unbiased, so choosing the epoch on it uses some knowledge of the shift.",
+        caveat="The validation graph is unbiased, "
+        "so choosing the epoch on it uses some knowledge of the shift.",
         credit="Generated.",
         environments=config.environment_names,
         environment_name="community",

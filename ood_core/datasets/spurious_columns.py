@@ -41,8 +41,8 @@ class BiasSettings(Settings):
     def shift(self, regions: str, classes: int) -> str:
         high, middle, low = (f"{bias:.0%}" for bias in self.biases)
         return (
-            f"The spurious columns show the label for {high}, {middle} and {low} of the nodes in three training "
-            f"{regions}, and only by chance ({1 / classes:.0%}) in the test."
+            f"The spurious columns show the label for {high}, {middle} and {low} of the nodes "
+            f"in three training {regions}, and only by chance ({1 / classes:.0%}) in the test."
         )
 
     def plans(self, classes: int) -> dict[str, np.ndarray]:
@@ -58,7 +58,7 @@ def class_patterns(classes: int, columns: int) -> np.ndarray:
 
 
 def noisy(signal: np.ndarray, noise: float, rng: np.random.Generator) -> np.ndarray:
-    """Unit-variance columns plus Gaussian noise, scaled back to unit variance so that no mask can go by size."""
+    """Add Gaussian noise and scale back to unit variance, so that no mask can go by a column's size."""
     return (signal + noise * rng.normal(size=signal.shape)) / np.hypot(1, noise)
 
 

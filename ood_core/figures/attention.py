@@ -35,7 +35,7 @@ def entropy_by_size(
     theme: Theme,
     height: int = 320,
 ) -> go.Figure:
-    """Stored graphs' entropies, averaged over heads. `own` is one graph's size, and its entropy before and after."""
+    """Stored graphs' mean entropies. `own` is one graph's size, and its entropy before and after."""
     sizes = arrays["atlas/nodes"]
     figure = go.Figure()
     for when, name, colour in (

@@ -58,7 +58,7 @@ N = TypeVar("N", bound=NodeConfig)
 
 
 class NodeMethod(Method[N]):
-    """A GNN and a linear head. Its recipes are shared, so each method meets ERM on the same backbone and budget."""
+    """A GNN and a linear head: the network that ERM trains and NIL builds on."""
 
     level: ClassVar[Level] = "node"
     tasks: ClassVar[tuple[str, ...]] = ("classes",)

@@ -58,7 +58,7 @@ class NodeFeed(NodeData):
         figures = {name: self._measure(method, name) for name in self.dataset.split_names if name != "train"}
         figures["val"]["loss"] = self.validate(method)["loss"]
         if method.train_env is not None:
-            # Environments are inferred on the training graph only; their scores stand with the headline figures.
+            # Environments exist on the training graph only; their scores stand with the headline figures.
             train, inferred = self.dataset.split("train"), as_array(method.train_env)
             figures["test"]["label_nmi"] = metrics.nmi(inferred[train.nodes], train.y)
             if train.env is not None:
@@ -107,7 +107,7 @@ class NodeFeed(NodeData):
 
 
 def _map(graph: Batch, weight: Tensor) -> np.ndarray:
-    """[N,2]: nodes that the weighted edges tie together lie together. The inferred environments play no part."""
+    """[N,2]: nodes that the weighted edges tie together lie together, whatever the inferred environments."""
     start = np.random.default_rng(0).normal(size=(graph.num_nodes, min(MAP_VECTORS, graph.num_nodes)))
     vectors = torch.as_tensor(start, dtype=torch.float32, device=graph.device)
     for _ in range(40):

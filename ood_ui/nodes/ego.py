@@ -26,7 +26,7 @@ def explained(run: Run, graph: Graph, node: str) -> Explanation:
 
 
 def show(run: Run, explanation: Explanation, chart: Any = None) -> None:
-    """A click on a node puts it in the URL as `node`. `chart` is a place for the columns, if not alongside."""
+    """A click on a node puts it in the URL as `node`. `chart` is another place for the columns."""
     names, classes = run.info.task.names, explanation.views["neighbour_classes"]
     frame = ring_frame(explanation)
     for warning in explanation.warnings:

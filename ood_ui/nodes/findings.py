@@ -40,9 +40,7 @@ def _feature_mask(run: Run, own: Result, rivals: list[Result]) -> None:
     plot(figure.update_yaxes(range=[0, 1]), "nodes:mask")
     auc = own.figure("feature_auc")
     if auc is None:
-        st.caption(
-            "The most open columns come first. A layer can make up for a small share, so this is weak evidence."
-        )
+        st.caption("The most open columns come first. Only a column at 0 is sure to be unused.")
         return
     verdict = (
         "ranks stable columns above spurious ones"
@@ -100,7 +98,7 @@ def _communities(run: Run, own: Result) -> None:
                 charts.history(run.record.history, ["clustering", "modularity"], theme(), height=290),
                 "nodes:loss",
             )
-    text = "Each dot is a node of the training graph, placed by its variant edges. The communities serve as environments."
+    text = "Each dot is a training node, placed by its variant edges. Communities serve as environments."
     if (found := own.figure("env_nmi")) is not None:
         verdict = "match" if found.mean > 0.5 else "**do not match**"
         text += f" They {verdict} the true environments: NMI {found}."

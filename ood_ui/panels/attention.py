@@ -90,7 +90,7 @@ def _entropy(run: Run, explanation: Explanation) -> None:
             st.markdown(f"**{_BRANCHES[branch][0]}** attention")
             own = explanation.graph.num_nodes, float(before[branch]), float(after[branch])
             plot(entropy_by_size(run.arrays, branch, own, theme()), f"entropy:{branch}")
-    text = "Softmax blurs as graphs grow. Adaptation cools each graph towards the training level, without its label."
+    text = "Softmax blurs as graphs grow. Adaptation cools each graph towards the training level."
     result = Result(
         [other.record for other in visitor.store().runs() if other.record.group == run.record.group]
     )

@@ -31,7 +31,7 @@ class Communities(nn.Module):
 
     @torch.no_grad()
     def start(self, graph: Batch, weight: Tensor) -> Tensor:
-        """Settle the eigenvectors and point the head at their k-means: a random head often merges two communities."""
+        """Settle the eigenvectors and aim the head at their k-means; a random head often merges two."""
         places = torch.randn(graph.num_nodes, self.count, device=graph.device)
         for _ in range(SETTLING):
             places = track_eigenvectors(places, graph, weight, POWER_STEPS)
@@ -50,7 +50,7 @@ class Communities(nn.Module):
 
 
 def modularity_matrix(assignment: Tensor, graph: Batch, weight: Tensor) -> Tensor:
-    """B [K,K] from C [N,K]: each cluster's modularity on the diagonal, and the shares of weight between them."""
+    """B [K,K] from C [N,K]: modularities on the diagonal, and shares of weight between clusters off it."""
     degree = incident_sum(weight, graph)
     total = degree.sum().clamp_min(1e-6)
     between = assignment.T @ neighbour_sum(assignment, graph, weight)
@@ -64,7 +64,7 @@ def contrastive_loss(matrix: Tensor) -> Tensor:
 
 
 def track_eigenvectors(vectors: Tensor, graph: Batch, weight: Tensor, steps: int) -> Tensor:
-    """[N,p]: steps of subspace iteration towards the leading eigenvectors of the weighted, normalised adjacency.
+    """[N,p]: subspace iteration towards the leading eigenvectors of the normalised adjacency.
 
     The mean degree is added to every degree, or each small component would claim an eigenvector.
     """

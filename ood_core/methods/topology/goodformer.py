@@ -67,7 +67,7 @@ class GOODFormer(GraphMethod[GOODFormerConfig]):
     card: ClassVar[Card] = Card(
         "GOODFormer",
         "topology",
-        "Split a Transformer's attention into two opposed maps, and keep them as sharp on new graphs as in training.",
+        "Split attention into two opposed maps, and keep them as sharp on new graphs as in training.",
         r"P_c = \mathrm{softmax}(E/T),\ P_s = \mathrm{softmax}(-E/T),\quad T:\ S(P) \approx S^*",
         "Liao et al., Invariant Graph Transformer for Out-of-Distribution Generalization, 2025",
         "showcases?method=goodformer",

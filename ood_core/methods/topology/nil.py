@@ -115,7 +115,7 @@ class NIL(NodeMethod[NILConfig]):
         graph, count = feed.split("train").graph, self.config.environments
         if graph.num_nodes < count or not graph.num_edges:
             raise LensError(
-                f"NIL cannot find {count} communities among {graph.num_nodes} nodes and {graph.num_edges} edges."
+                f"NIL cannot find {count} communities in {graph.num_nodes} nodes, {graph.num_edges} edges."
             )
         self.communities.places = self.communities.start(*self.variant(graph))
 

@@ -1,4 +1,4 @@
-"""GOODFormer's learned positional encoding: noise through a small GNN, distilled from Laplacian eigenvectors."""
+"""GOODFormer's positional encoding: noise through a small GNN, distilled from Laplacian eigenvectors."""
 
 import torch
 from torch import Tensor, nn

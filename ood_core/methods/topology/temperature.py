@@ -1,4 +1,4 @@
-"""GOODFormer's test-time temperature: one per graph and head, fitted so that entropy keeps its training level.
+"""GOODFormer's test-time temperature: one per graph and head, fitted to keep the training entropy.
 
 Queries and keys are padded, [b,2H,n,k]: the invariant branch's heads, then the variant branch's. The
 derivative of a row's entropy by log T is the variance of its log-probabilities, so no autograd is needed.
