@@ -86,11 +86,12 @@ def _graft_digit(explanation: Explanation, donor: Explanation) -> Graph | None:
 
 
 def _clauses(explanation: Explanation) -> list[tuple[int, int, float]]:
-    """Each clause's first word, its end, and its best word's score."""
+    """Each clause's first word, its end, and how much its strongest word counts."""
     words = [word.lower() for word in explanation.graph.node_labels]
+    weights = explanation.node_scores if explanation.node_support is None else np.abs(explanation.node_support)
     breaks = [-1, *(at for at, word in enumerate(words) if _CLAUSE_BREAK.fullmatch(word)), len(words)]
     spans = [(a + 1 + (words[a + 1] in _JOINERS), b) for a, b in pairwise(breaks) if b - a > 1]
-    return [(start, end, float(explanation.node_scores[start:end].max())) for start, end in spans if end > start]
+    return [(start, end, float(weights[start:end].max())) for start, end in spans if end > start]
 
 
 def _graft_sentence(explanation: Explanation, donor: Explanation) -> Graph | None:
@@ -99,9 +100,9 @@ def _graft_sentence(explanation: Explanation, donor: Explanation) -> Graph | Non
     if not own or len(theirs) < 2:
         return None
     best = max(score for _, _, score in own)
-    strong = [(start, end) for start, end, score in own if score >= 0.75 * best]
+    strong = [(start, end) for start, end, score in own if score >= 0.5 * best]
     start, end, score = min(theirs, key=lambda clause: clause[2])
-    if end - start < 4 or score > 0.6 * donor.node_scores.max():
+    if end - start < 4 or score > 0.4 * max(score for _, _, score in theirs):
         return None
     context = " ".join(donor.graph.node_labels[start:end])
     core = " ".join(explanation.graph.node_labels[strong[0][0] : strong[-1][1]])

@@ -43,7 +43,7 @@ def draw_molecule(graph: Graph, marks: Marks, theme: Theme, width: int, height: 
     under = svg.outlines([ends for edge, ends in bonds.items() if marks.outlined[edge]], theme.background, band + 6)
     for edge in sorted(bonds, key=lambda edge: marks.edge_strength[edge]):
         if marks.edge_colours[edge]:
-            shade = 0.08 + 0.6 * float(marks.edge_strength[edge]) ** 2
+            shade = 0.08 + 0.47 * float(marks.edge_strength[edge]) ** 2
             under.append(svg.line(*bonds[edge], mix(theme.background, marks.edge_colours[edge], shade), band))
     if not marks.lit.any():
         under += [svg.circle(at[node], 0.75 * band, colour, 0.55) for node in nodes if (colour := marks.node_colours[node])]

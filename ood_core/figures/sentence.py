@@ -13,6 +13,9 @@ def draw_sentence(graph: Graph, marks: Marks, theme: Theme, width: int) -> str:
     """Long sentences wrap, and the picture is as tall as they need."""
     words = [word if len(word) <= 30 else word[:29] + "…" for word in graph.node_labels]
     boxes = [svg.text_width(word, _SIZE) + 2 * _PAD for word in words]
+    one_line = round(sum(boxes) + _GAP * len(boxes)) + 2 * _MARGIN
+    if width < one_line < 1.3 * width:
+        width = one_line  # shown a little smaller, it reads better than with one word wrapped
     centres, rows, x, row = [], [], float(_MARGIN), 0
     for box in boxes:
         if x > _MARGIN and x + box > width - _MARGIN:

@@ -41,6 +41,7 @@ class Batch:
     structure: Tensor | None = None  # [N,STRUCTURE_DIM]
     y: Tensor | None = None  # [B] classes, or [B,T] with NaN for gaps
     env: Tensor | None = None  # [B]: true environments, for the baselines that need them
+    readout_gate: Tensor | None = None  # [N] ones, whose gradient is each node's share of a prediction
 
     @property
     def num_graphs(self) -> int:

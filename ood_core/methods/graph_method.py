@@ -15,7 +15,7 @@ from ood_core.graphs.batch import Batch
 from ood_core.graphs.graph import Graph
 from ood_core.levels import Level
 from ood_core.methods.base import Config, Feed, Method
-from ood_core.nn.aggregate import incident_max
+from ood_core.nn.aggregate import incident_max, incident_sum
 from ood_core.nn.losses import sample_losses
 from ood_core.nn.topk import top_edges
 
@@ -92,25 +92,28 @@ class GraphMethod(Method[G]):
     def explain(self, batch: Batch, column: int = 0) -> Output:
         """A complete, detached output. `column` is the task to credit where there are several.
 
-        Support is the derivative of the prediction's margin by each edge's weight (and by the length of
-        each node's features). Its size also ranks edges for a method that has no scores of its own.
+        A node's support is its share of the prediction's margin at the readout, and an edge's is drawn from
+        its two ends. A method without scores of its own is ranked by the margin's derivative by each edge's weight.
         """
         with torch.enable_grad():
             weight = torch.ones(batch.num_edges, device=batch.device, requires_grad=True)
-            inputs = [weight]
-            if batch.x.is_floating_point():
-                inputs.append(torch.ones(batch.num_nodes, device=batch.device, requires_grad=True))
-                batch = replace(batch, x=batch.x * inputs[1][:, None])
-            output = self.describe(batch, weight)
+            gate = torch.ones(batch.num_nodes, device=batch.device, requires_grad=True)
+            output = self.describe(replace(batch, readout_gate=gate), weight)
             margin = self._margin(output.logits, column).sum()
-            support, *node_support = torch.autograd.grad(margin, inputs, materialize_grads=True)
+            (shares,) = torch.autograd.grad(margin, gate, retain_graph=True, allow_unused=True)
+            slopes = weight.detach()
+            if shares is None or output.edge_scores is None:
+                (slopes,) = torch.autograd.grad(margin, weight, materialize_grads=True)
         output = Output(**{name: _detached(value) for name, value in vars(output).items()})
-        output.edge_support = support
-        output.node_support = node_support[0] if node_support else None
         if output.edge_scores is None:
-            size = support.abs()
+            size = slopes.abs()
             largest = size.new_zeros(batch.num_graphs).scatter_reduce(0, batch.edge_graph, size, "amax")
             output.edge_scores = size / largest.clamp_min(1e-20)[batch.edge_graph]
+        output.node_support, output.edge_support = shares, slopes
+        if shares is not None:
+            # Each node hands its share to its edges, in proportion to their scores.
+            per_score = shares / incident_sum(output.edge_scores, batch).clamp_min(1e-12)
+            output.edge_support = output.edge_scores * per_score[batch.edges].sum(0)
         if output.node_scores is None:
             output.node_scores = incident_max(output.edge_scores, batch)
         if output.kept is None:

@@ -39,6 +39,8 @@ class Readout(nn.Module):
         self.parts = name.split("+")
 
     def forward(self, x: Tensor, batch: Batch, weight: Tensor | None = None) -> Tensor:
+        if batch.readout_gate is not None:
+            x = x * batch.readout_gate[:, None]
         pooled = []
         for part in self.parts:
             if part == "mean":

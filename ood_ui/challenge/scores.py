@@ -40,7 +40,7 @@ def show(run: Run, explanation: Explanation) -> None:
         table["support"] = explanation.edge_support[order]
     columns = {
         "score": st.column_config.ProgressColumn(format="%.3f", min_value=0, max_value=1),
-        "support": st.column_config.NumberColumn(format="%.3f", help="Positive: a stronger edge favours the prediction"),
+        "support": st.column_config.NumberColumn(format="%.3f", help="Its share of the prediction's margin: positive speaks for it, negative against"),
     }
     st.dataframe(table, column_config=columns, hide_index=True, height=320)
     if graph.num_edges > MAX_ROWS:
