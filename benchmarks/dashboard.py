@@ -65,14 +65,20 @@ def clicks(app: Any) -> dict[str, tuple[str, Callable[[int], object]]]:
         "inspect: another example": ("inspect", partial(option, "Example")),
         "inspect: another molecule": ("inspect?kind=molecule", partial(option, "Example")),
         "inspect: edit the graph": ("inspect?test=edit", edit),
-        "compare: next graph": ("compare?graph={n}", lambda n: app.page.get_by_test_id("stNumberInputStepUp").click()),
+        "compare: next graph": (
+            "compare?graph={n}",
+            lambda n: app.page.get_by_test_id("stNumberInputStepUp").click(),
+        ),
         "environments: recolour": ("environments", partial(option, "Colour by")),
     }
 
 
 def main() -> None:
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as home:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-background-networking", "--disable-gpu"])
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=["--disable-background-networking", "--disable-gpu"],
+        )
         started = time.perf_counter()
         with serve(home) as url:
             app, server = Dashboard(browser, url), psutil.Process(url.pid)
@@ -80,7 +86,10 @@ def main() -> None:
             print(f"from starting the server to the first picture: {waited + first_picture(app, ''):.1f} s")
             for page in PAGES:
                 path = "" if page == PAGES[0] else page
-                print(f"{page}: first picture {first_picture(app, path):.2f} s cold, {first_picture(app, path):.2f} s warm", flush=True)
+                print(
+                    f"{page}: first picture {first_picture(app, path):.2f} s cold, {first_picture(app, path):.2f} s warm",
+                    flush=True,
+                )
             for name, (path, action) in clicks(app).items():
                 times = []
                 for number in range(3):
@@ -97,7 +106,9 @@ def main() -> None:
             answers = [tab.settle().scenes() for tab in tabs]
             errors = sum(tab.page.get_by_test_id("stException").count() for tab in tabs)
             same = answers == [app.open("compare?graph=77").scenes()] * TABS
-            print(f"{TABS} tabs at once: {errors} errors, same answers as one: {same}, {server.memory_info().rss / 1e9:.2f} GB")
+            print(
+                f"{TABS} tabs at once: {errors} errors, same answers as one: {same}, {server.memory_info().rss / 1e9:.2f} GB"
+            )
 
 
 if __name__ == "__main__":

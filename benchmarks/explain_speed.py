@@ -48,25 +48,46 @@ def measured(work: Callable[[], object]) -> tuple[float, float]:
 
 def bulk() -> None:
     store = RunStore()
-    sets = {name: labelled_molecules((s, 0) for s in pd.read_csv(fetch(moleculenet.files(name)[0]))["smiles"]) for name in ("bace", "hiv")}
+    sets = {
+        name: labelled_molecules((s, 0) for s in pd.read_csv(fetch(moleculenet.files(name)[0]))["smiles"])
+        for name in ("bace", "hiv")
+    }
     cases = [(name, store.find("ames/gil"), graphs) for name, graphs in sets.items()]
-    cases += [(f"ladders of {size}", store.find("spurious-motif/gil"), on_family("ladder", size, 600, 0)) for size in (100, 1000)]
+    cases += [
+        (f"ladders of {size}", store.find("spurious-motif/gil"), on_family("ladder", size, 600, 0))
+        for size in (100, 1000)
+    ]
     for name, run, graphs in cases:
         explain(run, graphs[:8])
         seconds, megabytes = measured(partial(explain, run, graphs))
         nodes = sum(graph.num_nodes for graph in graphs)
-        print(f"{name}: {len(graphs):,} graphs, {len(graphs) / seconds:,.0f} a second, {1e6 * seconds / nodes:.1f} µs a node, +{megabytes:.0f} MB", flush=True)
+        print(
+            f"{name}: {len(graphs):,} graphs, {len(graphs) / seconds:,.0f} a second, {1e6 * seconds / nodes:.1f} µs a node, +{megabytes:.0f} MB",
+            flush=True,
+        )
 
 
 def large_graph() -> None:
     """The whole command, from starting Python to the last byte of JSON."""
     rng = np.random.default_rng(0)
-    families = {"scale-free": shapes.scale_free(50_002, rng), "random, mean degree 10": shapes.sparse_random(20_000, rng, 4.0)}
+    families = {
+        "scale-free": shapes.scale_free(50_002, rng),
+        "random, mean degree 10": shapes.sparse_random(20_000, rng, 4.0),
+    }
     for name, (_, edges) in families.items():
         with tempfile.NamedTemporaryFile(suffix=".csv") as file:
             np.savetxt(file.name, edges, "%d", ",")
             started = time.perf_counter()
-            command = [sys.executable, "-m", "ood_ui.cli", "explain", file.name, "--run", "spurious-motif/gil", "--json"]
+            command = [
+                sys.executable,
+                "-m",
+                "ood_ui.cli",
+                "explain",
+                file.name,
+                "--run",
+                "spurious-motif/gil",
+                "--json",
+            ]
             process = psutil.Popen(command, stdout=(out := Path(file.name + ".json")).open("w"))
             peak = 0
             while process.poll() is None:
@@ -74,7 +95,10 @@ def large_graph() -> None:
                     peak = max(peak, process.memory_info().rss)
                 time.sleep(0.02)
             seconds = time.perf_counter() - started
-            print(f"{name}: {len(json.loads(out.read_text())['graphs'][0]['edges']):,} edges in {seconds:.1f} s, {peak / 1e6:.0f} MB", flush=True)
+            print(
+                f"{name}: {len(json.loads(out.read_text())['graphs'][0]['edges']):,} edges in {seconds:.1f} s, {peak / 1e6:.0f} MB",
+                flush=True,
+            )
             out.unlink()
 
 

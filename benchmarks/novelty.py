@@ -27,7 +27,10 @@ def without_motif() -> list[Graph]:
             nx.relaxed_caveman_graph(size // 6, 6, 0.15, seed),
         )
     ]
-    return [*(Graph(numbered(size), edges) for size, edges in bases), *(as_graph(graph, "social") for graph in social)]
+    return [
+        *(Graph(numbered(size), edges) for size, edges in bases),
+        *(as_graph(graph, "social") for graph in social),
+    ]
 
 
 def main() -> None:
@@ -40,7 +43,10 @@ def main() -> None:
         strange = np.arange(len(explained)) >= len(dataset.split("test"))
         warned = np.array([UNUSUAL in explanation.warnings for explanation in explained])
         auroc = roc_auc(strange, np.array([explanation.views["distance"] for explanation in explained]))
-        print(f"{run.id}: AUROC {auroc:.3f}; warned: {warned[~strange].mean():.1%} of test graphs, {warned[strange].mean():.1%} without a motif", flush=True)
+        print(
+            f"{run.id}: AUROC {auroc:.3f}; warned: {warned[~strange].mean():.1%} of test graphs, {warned[strange].mean():.1%} without a motif",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -20,7 +20,14 @@ from ood_core.nn.layers import GINLayer
 
 def as_data_list(split: Batch) -> list[Any]:
     return [
-        Data(g.x, torch.cat([g.edges, g.edges.flip(0)], dim=1), y=g.y, structure=g.structure, position=g.index, pairs=g.num_edges)
+        Data(
+            g.x,
+            torch.cat([g.edges, g.edges.flip(0)], dim=1),
+            y=g.y,
+            structure=g.structure,
+            position=g.index,
+            pairs=g.num_edges,
+        )
         for g in split.chunks(1)
     ]
 
@@ -51,7 +58,11 @@ class Network(nn.Module):
                 conv.nn = nn.Sequential(layer.first, nn.ReLU(), layer.second)
             else:
                 conv = SAGEConv(layer.own.in_features, layer.own.out_features)
-                conv.lin_r.weight, conv.lin_l.weight, conv.lin_l.bias = layer.own.weight, layer.others.weight, layer.own.bias
+                conv.lin_r.weight, conv.lin_l.weight, conv.lin_l.bias = (
+                    layer.own.weight,
+                    layer.others.weight,
+                    layer.own.bias,
+                )
             self.convs.append(conv)
 
     def forward(self, data: Any, *weight: Tensor) -> Tensor:
@@ -92,7 +103,10 @@ class OrdinaryRationale(nn.Module):
         scores = nodes[data.edge_index[0]] * nodes[data.edge_index[1]]
         own = evidence.gather(1, data.y[data.batch, None]).squeeze(1)
         masks, asked = [], []
-        by_graph = scores.detach().split((2 * data.pairs).tolist()), own.detach().split(data.ptr.diff().tolist())
+        by_graph = (
+            scores.detach().split((2 * data.pairs).tolist()),
+            own.detach().split(data.ptr.diff().tolist()),
+        )
         for graph_scores, graph_evidence in zip(*by_graph, strict=True):
             cut = graph_scores.topk(min(2 * config.budget, len(graph_scores))).values[-1]
             masks.append(graph_scores >= cut * (1 - TIE_TOLERANCE))
@@ -101,7 +115,9 @@ class OrdinaryRationale(nn.Module):
         mask = torch.cat(masks).float()
         touched = torch.zeros_like(nodes).index_add(0, data.edge_index[0], mask).clamp_max(1)
         edge_weight = mask * (1 + config.through * (scores - scores.detach()))
-        logits = self.head(self.pooled(data, edge_weight, touched * (1 + config.through * (nodes - nodes.detach()))))
+        logits = self.head(
+            self.pooled(data, edge_weight, touched * (1 + config.through * (nodes - nodes.detach())))
+        )
         false = functional.softplus(evidence).sum() - functional.softplus(own).sum()
         total = (functional.softplus(-own) * torch.cat(asked)).sum() + config.against * false
         return logits, mask, config.evidence * total / data.num_graphs / config.witnesses
@@ -120,9 +136,13 @@ class OrdinaryDIR(OrdinaryRationale):
             complement = self.pooled(data, 1 - mask, nodes)
             self.gnn.train()
         shortcut = self.shortcut_head(complement)
-        risks = torch.stack([functional.cross_entropy(logits * gate, data.y) for gate in shortcut.detach().sigmoid()])
+        risks = torch.stack(
+            [functional.cross_entropy(logits * gate, data.y) for gate in shortcut.detach().sigmoid()]
+        )
         task = functional.cross_entropy(logits, data.y) + functional.cross_entropy(shortcut, data.y)
-        return logits, task + evidence + self.config.penalty * (risks.mean() + self.config.variance * risks.var(correction=0))
+        return logits, task + evidence + self.config.penalty * (
+            risks.mean() + self.config.variance * risks.var(correction=0)
+        )
 
 
 class OrdinaryGIL(OrdinaryRationale):
@@ -135,9 +155,13 @@ class OrdinaryGIL(OrdinaryRationale):
         losses = functional.cross_entropy(logits, data.y, reduction="none")
         env, weight = self.env[data.position], self.weight[data.position]
         risks = [(losses * weight)[env == e].sum() / weight[env == e].sum() for e in env.unique()]
-        gradients = [torch.autograd.grad(risk, list(self.head.parameters()), create_graph=True) for risk in risks]
+        gradients = [
+            torch.autograd.grad(risk, list(self.head.parameters()), create_graph=True) for risk in risks
+        ]
         flat = torch.stack([torch.cat([part.flatten() for part in gradient]) for gradient in gradients])
-        return logits, torch.stack(risks).mean() + evidence + self.config.penalty * flat.var(0, correction=0).sum()
+        return logits, torch.stack(risks).mean() + evidence + self.config.penalty * flat.var(
+            0, correction=0
+        ).sum()
 
 
 ORDINARY = {"erm": OrdinaryERM, "dir": OrdinaryDIR, "gil": OrdinaryGIL}

@@ -42,7 +42,9 @@ class TrainedRun:
     def __repr__(self) -> str:
         return f"TrainedRun({self.id!r})"
 
-    def explain(self, graphs: Any, *, task: str | None = None, node: str | None = None, time: int | None = None) -> list[Explanation]:
+    def explain(
+        self, graphs: Any, *, task: str | None = None, node: str | None = None, time: int | None = None
+    ) -> list[Explanation]:
         """One explanation per graph, for a file's path, or for networkx graphs, PyG `Data` or `Graph`s (one or many)."""
         from ood_core.training.devices import memory_advice
 
@@ -50,7 +52,9 @@ class TrainedRun:
         with memory_advice():
             if isinstance(graphs, str | PathLike):
                 explain_files = resolve(LEVELS[run.info.level].explain_files)
-                explanations, notes = explain_files(run, [Path(graphs)], Target(task, node, time), ReadOptions())
+                explanations, notes = explain_files(
+                    run, [Path(graphs)], Target(task, node, time), ReadOptions()
+                )
                 _warn_of_losses(notes)
                 return explanations
             if run.info.level != "graph":
@@ -61,7 +65,11 @@ class TrainedRun:
 def _as_graphs(given: Any) -> list[Graph]:
     if hasattr(given, "to_data_list"):
         given = given.to_data_list()
-    single = hasattr(given, "is_multigraph") or hasattr(given, "to_dict") or not hasattr(given, "__getitem__") and not isinstance(given, Iterable)
+    single = (
+        hasattr(given, "is_multigraph")
+        or hasattr(given, "to_dict")
+        or (not hasattr(given, "__getitem__") and not isinstance(given, Iterable))
+    )
     return [as_graph(item, f"graph {number}") for number, item in enumerate([given] if single else given, 1)]
 
 
@@ -87,7 +95,9 @@ def train(
 
     if out is not None:
         check_free(Path(out))
-    files = train_with_bar(Request(str(dataset), method, seed, settings, device=device, projection=projection))[1]
+    files = train_with_bar(
+        Request(str(dataset), method, seed, settings, device=device, projection=projection)
+    )[1]
     if out is None:
         return load_run(RunStore().add(files).folder, device=device)
     write_run(Path(out), files)

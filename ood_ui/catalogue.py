@@ -36,7 +36,11 @@ def usable_runs(levels: Sequence[str] = ("graph",), views: Sequence[str] = ()) -
 
 
 def other_seeds(run: Run) -> list[Run]:
-    return [r for r in visitor.store().runs() if r.record.group == run.record.group and r.has_weights and r.id != run.id]
+    return [
+        r
+        for r in visitor.store().runs()
+        if r.record.group == run.record.group and r.has_weights and r.id != run.id
+    ]
 
 
 def standing(run: Run) -> str:

@@ -33,24 +33,38 @@ def build_parser() -> argparse.ArgumentParser:
         prog="ood-lens", description="See what a graph model relies on. With no command, serve the dashboard."
     )
     parser.add_argument("--host", default="127.0.0.1", help="address to serve on (default: loopback)")
-    parser.add_argument("--port", type=_positive, help="port to serve on (default: 8501, or the next free one)")
+    parser.add_argument(
+        "--port", type=_positive, help="port to serve on (default: 8501, or the next free one)"
+    )
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
-    parser.add_argument("--allow-training", action="store_true", help="beyond loopback, let visitors train and delete")
-    parser.add_argument("--allowed-host", action="append", default=[], metavar="NAME", help="a host name to answer to")
+    parser.add_argument(
+        "--allow-training", action="store_true", help="beyond loopback, let visitors train and delete"
+    )
+    parser.add_argument(
+        "--allowed-host", action="append", default=[], metavar="NAME", help="a host name to answer to"
+    )
     parser.set_defaults(handler=launcher.serve)
     subparsers = parser.add_subparsers(metavar="COMMAND")
 
-    def command(name: str, summary: str, device: bool = False, tables: bool = False) -> argparse.ArgumentParser:
+    def command(
+        name: str, summary: str, device: bool = False, tables: bool = False
+    ) -> argparse.ArgumentParser:
         sub = subparsers.add_parser(name, help=summary, description=summary)
         sub.set_defaults(handler=getattr(commands, name))
         sub.add_argument("--json", action="store_true", help="print one JSON value and nothing else")
         if device:
-            sub.add_argument("--device", default=argparse.SUPPRESS, help="auto (the default), cpu, cuda or cuda:N")
+            sub.add_argument(
+                "--device", default=argparse.SUPPRESS, help="auto (the default), cpu, cuda or cuda:N"
+            )
         if tables:
             sub.add_argument("files", nargs="+", type=Path, metavar="FILE")
-            group = sub.add_argument_group("correcting how a table is read (columns by name, or by number from 1)")
+            group = sub.add_argument_group(
+                "correcting how a table is read (columns by name, or by number from 1)"
+            )
             group.add_argument("--layout", choices=get_args(TableLayout))
-            group.add_argument("--header", action=argparse.BooleanOptionalAction, help="the first row names columns")
+            group.add_argument(
+                "--header", action=argparse.BooleanOptionalAction, help="the first row names columns"
+            )
             for column in ("source", "target", "text", "graph"):
                 group.add_argument(f"--{column}-column", metavar="COLUMN")
         return sub
@@ -62,32 +76,48 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("dataset", metavar="DATASET", help="a benchmark's name, or a file of your own")
     train.add_argument("method", metavar="METHOD")
     train.add_argument("--seed", type=int, default=0)
-    train.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a dataset or method setting")
+    train.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="a dataset or method setting"
+    )
     train.add_argument("--out", type=Path, metavar="DIR", help="the run's folder (default: among your runs)")
     train.add_argument("--no-projection", action="store_true", help="skip UMAP; maps use PCA")
     own_data = train.add_argument_group("for a file of your own")
     for key, summary in DATA_FLAGS.items():
-        own_data.add_argument(f"--{key.replace('_', '-')}", action=_AsSetting, metavar="VALUE", dest=key, help=summary)
+        own_data.add_argument(
+            f"--{key.replace('_', '-')}", action=_AsSetting, metavar="VALUE", dest=key, help=summary
+        )
 
     explain = command("explain", "predict for graphs and score their edges", device=True, tables=True)
     explain.add_argument("--run", required=True, metavar="ID_OR_DIR", help="such as spurious-motif/gil")
     explain.add_argument("--task", help="which label or target, where a run has several")
     explain.add_argument("--node", help="which node, for a node or dynamic run")
     explain.add_argument("--time", type=int, help="which snapshot, for a dynamic run")
-    explain.add_argument("--out", type=Path, metavar="FILE", help="also write .csv, .json, .graphml, .svg, .png or .html")
-    explain.add_argument("--compare", action="append", default=[], metavar="ID_OR_DIR", help="add a run to an .html report")
+    explain.add_argument(
+        "--out", type=Path, metavar="FILE", help="also write .csv, .json, .graphml, .svg, .png or .html"
+    )
+    explain.add_argument(
+        "--compare", action="append", default=[], metavar="ID_OR_DIR", help="add a run to an .html report"
+    )
 
     sweep = command("sweep", "train the grids of a TOML file", device=True)
     sweep.add_argument("file", type=Path, metavar="FILE.toml")
-    sweep.add_argument("--workers", type=_positive, default=min(8, os.cpu_count() or 1), help="local processes")
+    sweep.add_argument(
+        "--workers", type=_positive, default=min(8, os.cpu_count() or 1), help="local processes"
+    )
     sweep.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to run on instead")
-    sweep.add_argument("--out", type=Path, metavar="DIR", help="where the runs go, in place of the file's `out`")
+    sweep.add_argument(
+        "--out", type=Path, metavar="DIR", help="where the runs go, in place of the file's `out`"
+    )
     return parser
 
 
 class _AsSetting(argparse.Action):
     def __call__(
-        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: object, option: str | None = None
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option: str | None = None,
     ) -> None:
         namespace.set = [*namespace.set, f"{self.dest}={values}"]
 

@@ -33,10 +33,16 @@ def info(arguments: Namespace) -> None:
 
 def runs(arguments: Namespace) -> None:
     store = RunStore()
-    entries = [{**run.record.summary(), "weights": run.has_weights, "shipped": run.shipped} for run in store.runs()]
+    entries = [
+        {**run.record.summary(), "weights": run.has_weights, "shipped": run.shipped} for run in store.runs()
+    ]
     for problem in store.problems():
         print(f"ood-lens: {problem}", file=sys.stderr)
-    _answer(arguments, entries, (_run_line(entry) + "  (metrics only)" * (not entry["weights"]) for entry in entries))
+    _answer(
+        arguments,
+        entries,
+        (_run_line(entry) + "  (metrics only)" * (not entry["weights"]) for entry in entries),
+    )
 
 
 def train(arguments: Namespace) -> None:
@@ -61,7 +67,11 @@ def train(arguments: Namespace) -> None:
     else:
         write_run(folder := arguments.out, files)
     entry = {**record.summary(), "path": str(folder), "device": record.device, "notes": record.notes}
-    _answer(arguments, entry, [*(f"note: {note}" for note in record.notes), _run_line(entry), f"Stored in {folder}"])
+    _answer(
+        arguments,
+        entry,
+        [*(f"note: {note}" for note in record.notes), _run_line(entry), f"Stored in {folder}"],
+    )
 
 
 def explain(arguments: Namespace) -> None:
@@ -89,7 +99,11 @@ def explain(arguments: Namespace) -> None:
     if arguments.json:
         _answer(arguments, export.as_json(run, explanations, notes), [])
     else:
-        _answer(arguments, None, [f"{run.id} predicts {run.info.predicts}.", *lines, *(f"note: {n}" for n in notes)])
+        _answer(
+            arguments,
+            None,
+            [f"{run.id} predicts {run.info.predicts}.", *lines, *(f"note: {n}" for n in notes)],
+        )
 
 
 def sweep(arguments: Namespace) -> int:
@@ -103,9 +117,13 @@ def sweep(arguments: Namespace) -> int:
             if entry["status"] != "skipped":
                 bar.write(f"[{entry['status']}] {_run_line(entry)}", file=sys.stderr)
 
-        entries = run_sweep(arguments.file, arguments.workers, arguments.cluster, arguments.device, arguments.out, on_run)
+        entries = run_sweep(
+            arguments.file, arguments.workers, arguments.cluster, arguments.device, arguments.out, on_run
+        )
     statuses = [entry["status"] for entry in entries]
-    _answer(arguments, entries, [", ".join(f"{statuses.count(s)} {s}" for s in ("trained", "skipped", "failed"))])
+    _answer(
+        arguments, entries, [", ".join(f"{statuses.count(s)} {s}" for s in ("trained", "skipped", "failed"))]
+    )
     return int("failed" in statuses)
 
 
@@ -126,7 +144,9 @@ def _run_line(entry: Mapping[str, Any]) -> str:
     if "error" in entry:
         return f"{entry['id']}: {entry['error']}"
     test = entry["metrics"].get("test", {})
-    return f"{entry['id']:<48} test " + "  ".join(f"{name} {test[name]:.3f}" for name in HEADLINE_METRICS if name in test)
+    return f"{entry['id']:<48} test " + "  ".join(
+        f"{name} {test[name]:.3f}" for name in HEADLINE_METRICS if name in test
+    )
 
 
 def _graph_notes(explanations: Iterable[Explanation]) -> list[str]:
@@ -144,7 +164,15 @@ def _graph_notes(explanations: Iterable[Explanation]) -> list[str]:
 def _explanation_lines(explanation: Explanation, shown: int = 8) -> Iterable[str]:
     graph = explanation.graph
     yield f"{graph.name}: {explanation.verdict}"
-    for edge in (-explanation.edge_scores).argsort(kind="stable")[: min(shown, int(explanation.invariant.sum()))]:
-        ends = (graph.ids[v] if graph.labels is None else f"{graph.labels[v]} ({graph.ids[v]})" for v in graph.edges[edge])
-        yield f"  {explanation.edge_scores[edge]:.3f}  {' - '.join(ends)}" + "  (post-hoc)" * explanation.post_hoc
+    for edge in (-explanation.edge_scores).argsort(kind="stable")[
+        : min(shown, int(explanation.invariant.sum()))
+    ]:
+        ends = (
+            graph.ids[v] if graph.labels is None else f"{graph.labels[v]} ({graph.ids[v]})"
+            for v in graph.edges[edge]
+        )
+        yield (
+            f"  {explanation.edge_scores[edge]:.3f}  {' - '.join(ends)}"
+            + "  (post-hoc)" * explanation.post_hoc
+        )
     yield from (f"  warning: {warning}" for warning in explanation.warnings)

@@ -22,7 +22,10 @@ def _clusters(run: Run) -> list[str]:
 
 
 def colourings(run: Run) -> dict[str, maps.Colouring]:
-    return {"inferred environment": (run.arrays["view/environment"], _clusters(run)), **Atlas(run).colourings()}
+    return {
+        "inferred environment": (run.arrays["view/environment"], _clusters(run)),
+        **Atlas(run).colourings(),
+    }
 
 
 def show_agreement_and_risk(run: Run) -> None:
@@ -40,26 +43,40 @@ def show_agreement_and_risk(run: Run) -> None:
         st.subheader("Are they real?", anchor=False)
         table = np.zeros((len(_clusters(run)), len(names)), int)
         np.add.at(table, (inferred[rows], other[rows]), 1)
-        plot(charts.heatmap(table, _clusters(run), names, theme(), charts.label(what), height=250, number_format="d"), "agreement")
+        plot(
+            charts.heatmap(
+                table, _clusters(run), names, theme(), charts.label(what), height=250, number_format="d"
+            ),
+            "agreement",
+        )
         figures = [f"**{metrics.nmi(inferred[rows], other[rows]):.2f}** with the {plain(what)}"]
         if info.task.type == "classes":
             figures.append(f"**{metrics.nmi(inferred[rows], atlas['y'][rows]):.2f}** with the label")
         if info.environments:
             test = atlas["split"] == "test"
-            figures.append(f"on test graphs, {metrics.nmi(inferred[test], other[test]):.2f} with the {plain(what)}")
+            figures.append(
+                f"on test graphs, {metrics.nmi(inferred[test], other[test]):.2f} with the {plain(what)}"
+            )
         unknown = "This data has no known environments. " * (not info.environments)
-        st.caption(f"{unknown}NMI on {rows.sum()} validation graphs (1 is a perfect match): {'; '.join(figures)}.")
+        st.caption(
+            f"{unknown}NMI on {rows.sum()} validation graphs (1 is a perfect match): {'; '.join(figures)}."
+        )
     with right:
         st.subheader("Risk per environment", anchor=False)
         epochs = [record["epoch"] for record in run.record.history]
-        risks = {name: (epochs, [r[f"risk {n}"] for r in run.record.history]) for n, name in enumerate(_clusters(run))}
+        risks = {
+            name: (epochs, [r[f"risk {n}"] for r in run.record.history])
+            for n, name in enumerate(_clusters(run))
+        }
         plot(charts.lines(risks, theme(), "epoch", "training risk", 250), "risks")
         st.caption("An invariant predictor ends with about the same risk in every cluster.")
 
 
 def show_typical(run: Run) -> None:
     st.subheader("Typical variant subgraphs", anchor=False)
-    st.caption("The training graphs nearest to each cluster's centre, with the variant part in the cluster's colour.")
+    st.caption(
+        "The training graphs nearest to each cluster's centre, with the variant part in the cluster's colour."
+    )
     inferred, points = run.arrays["view/environment"], run.arrays["embedding/variant"].astype(np.float32)
     rows: list[int] = []
     for number in range(len(_clusters(run))):
@@ -78,7 +95,9 @@ def show_typical(run: Run) -> None:
                 marks = edge_marks(explanation.graph, np.where(explanation.invariant, "", category(number)))
                 marks.edge_strength[:] = 0.3 if run.info.kind == "plain" else 0.8
                 with cell:
-                    picture(draw(explanation.graph, marks, theme(), 330, 150, shared_frame([explanation])), name)
+                    picture(
+                        draw(explanation.graph, marks, theme(), 330, 150, shared_frame([explanation])), name
+                    )
 
 
 @st.fragment
@@ -88,10 +107,19 @@ def show_timeline(run: Run) -> None:
     left, right = st.columns([1, 2], vertical_alignment="center")
     with left:
         frame = url_state.slider("Snapshot", "frame", 1, len(epochs), len(epochs)) - 1
-        when = "With the weights that were kept" if frame == len(epochs) - 1 else f"After {epochs[frame]} epochs"
-        st.caption(f"{when}. Variant embeddings of a sample of training graphs, by PCA: UMAP would show clusters too early.")
+        when = (
+            "With the weights that were kept" if frame == len(epochs) - 1 else f"After {epochs[frame]} epochs"
+        )
+        st.caption(
+            f"{when}. Variant embeddings of a sample of training graphs, by PCA: UMAP would show clusters too early."
+        )
     names = [f"train {index}" for index in run.arrays["timeline/index"]]
-    figure = charts.scatter_map(frames[frame], run.arrays["timeline/environment"][frame], _clusters(run), names, theme(), height=320)
+    figure = charts.scatter_map(
+        frames[frame], run.arrays["timeline/environment"][frame], _clusters(run), names, theme(), height=320
+    )
     reach = 1.1 * float(np.abs(frames).max())
     with right:
-        plot(figure.update_layout(xaxis_range=[-reach, reach], yaxis_range=[-reach, reach], dragmode=False), "timeline")
+        plot(
+            figure.update_layout(xaxis_range=[-reach, reach], yaxis_range=[-reach, reach], dragmode=False),
+            "timeline",
+        )

@@ -43,34 +43,52 @@ def show(run: Run, task: str | None) -> None:
     if not findings:
         st.info("No pattern tops more than one rationale.")
         return
-    st.caption(f"What tops the rationale most often, in {count} held-out graphs. Enrichment uses the true labels.")
+    st.caption(
+        f"What tops the rationale most often, in {count} held-out graphs. Enrichment uses the true labels."
+    )
     legend(rationale_legend(findings[0].members, theme()))
     wordy = run.info.kind == "sentence"
     for finding in findings[:SHOWN]:
-        title, *cells = st.container(border=True).columns([2, 5] if wordy else [1.3, 1, 1, 1], vertical_alignment="center")
+        title, *cells = st.container(border=True).columns(
+            [2, 5] if wordy else [1.3, 1, 1, 1], vertical_alignment="center"
+        )
         with title.container(gap="xxsmall"):
             line("", finding.name)
             line(f"support: {len(finding.members)} graphs ({len(finding.members) / count:.0%})")
             line(finding.enrichment)
-        smallest = sorted(zip(finding.members, finding.masks, strict=True), key=lambda pair: pair[0].graph.num_nodes)
+        smallest = sorted(
+            zip(finding.members, finding.masks, strict=True), key=lambda pair: pair[0].graph.num_nodes
+        )
         for cell, (explanation, mask) in zip(cells, smallest[len(smallest) // 8 :][:EXAMPLES], strict=False):
             with cell:
                 if run.info.kind == "molecule":
                     marks = rationale_marks(explanation, mask)
-                    picture(draw(explanation.graph, replace(marks, edge_strength=mask * 1.0), theme(), 250, 130), explanation.graph.name)
+                    picture(
+                        draw(explanation.graph, replace(marks, edge_strength=mask * 1.0), theme(), 250, 130),
+                        explanation.graph.name,
+                    )
                 else:
-                    picture(draw_rationale(explanation, theme(), 780 if wordy else 250, 130), explanation.graph.name)
+                    picture(
+                        draw_rationale(explanation, theme(), 780 if wordy else 250, 130),
+                        explanation.graph.name,
+                    )
 
 
 def _show_forest(run: Run, dataset: GraphDataset) -> None:
     own = run.record.metrics["test"]
     figures = {name.removeprefix(_FOREST): value for name, value in own.items() if name.startswith(_FOREST)}
-    if not figures and st.toggle("Compare with a fingerprint random forest", help="Trains it now; this can take a minute."):
+    if not figures and st.toggle(
+        "Compare with a fingerprint random forest", help="Trains it now; this can take a minute."
+    ):
         with st.spinner("Training the forest"):
             figures = _forest(dataset)
     if shared := [name for name in figures if name in own]:
         table = {"test figure": [METRIC_TITLES[name] for name in shared]}
         columns = {run.record.method_title: own, "random forest on Morgan fingerprints": figures}
-        st.dataframe(table | {title: [f"{values[n]:.3f}" for n in shared] for title, values in columns.items()}, hide_index=True, width="content")
+        st.dataframe(
+            table | {title: [f"{values[n]:.3f}" for n in shared] for title, values in columns.items()},
+            hide_index=True,
+            width="content",
+        )
         if "pr_auc" in shared:
             st.caption("PR-AUC is for the rarer class, and says more than ROC-AUC when that class is rare.")

@@ -31,7 +31,9 @@ def _component() -> Any:
     return st.components.v2.component("node_link", html='<div class="scene"></div>', css=network.STYLE, js=js)
 
 
-def node_link(drawn: Mapping[str, Any], key: str, on_pick: Callable[[dict[str, Any]], None] | None = None) -> None:
+def node_link(
+    drawn: Mapping[str, Any], key: str, on_pick: Callable[[dict[str, Any]], None] | None = None
+) -> None:
     """Show a scene. `on_pick` gets `{"node": id}`, `{"edge": [id, id]}` or `{"point": [x, y]}`."""
 
     def picked() -> None:
@@ -44,7 +46,9 @@ def node_link(drawn: Mapping[str, Any], key: str, on_pick: Callable[[dict[str, A
 def picture(drawing: str, description: str = "") -> None:
     """An SVG as an image, where nothing in it can run. It shrinks to fit and never grows."""
     style = "max-width:100%;display:block;margin:auto"
-    st.html(f'<img class="lens-picture" style="{style}" alt="{escape(description)}" src="{svg.data_url(drawing)}">')
+    st.html(
+        f'<img class="lens-picture" style="{style}" alt="{escape(description)}" src="{svg.data_url(drawing)}">'
+    )
 
 
 def show_graph(
@@ -67,7 +71,9 @@ def show_graph(
 
 def line(text: str, strong: str = "") -> None:
     """One line of anybody's text, cut short if it does not fit."""
-    st.html(f'<div class="lens-line" title="{escape(text)}"><b>{escape(strong)}</b>{" · " * bool(len(strong) > 1 and text) or " "}{escape(text)}</div>')
+    st.html(
+        f'<div class="lens-line" title="{escape(text)}"><b>{escape(strong)}</b>{" · " * bool(len(strong) > 1 and text) or " "}{escape(text)}</div>'
+    )
 
 
 def is_correct(explanation: Explanation, task: Task) -> bool | None:
@@ -80,14 +86,18 @@ def known_label(explanation: Explanation, task: Task) -> str | None:
     if y is None or task.type == "classes":
         return None if y is None else task.names[y]
     value = y[task.names.index(explanation.target.task or task.names[0])]
-    return None if value != value else f"{value:.3g}" if task.type == "regression" else ("no", "yes")[int(value)]
+    return (
+        None if value != value else f"{value:.3g}" if task.type == "regression" else ("no", "yes")[int(value)]
+    )
 
 
 def verdict_line(explanation: Explanation, task: Task, who: str = "") -> None:
     known, correct = known_label(explanation, task), is_correct(explanation, task)
     mark = {True: "✓ ", False: "✗ ", None: ""}[correct]
     verdict = explanation.verdict.removeprefix(f"{explanation.target.task}: ")
-    remarks = [f"label: {known}"] * (known is not None and not correct) + ["⚠ unfamiliar"] * bool(explanation.warnings)
+    remarks = [f"label: {known}"] * (known is not None and not correct) + ["⚠ unfamiliar"] * bool(
+        explanation.warnings
+    )
     line(" · ".join(remarks), f"{who}{': ' * bool(who)}{mark}{verdict}")
 
 
@@ -108,12 +118,23 @@ def gallery(
     wordy = explanations[0].graph.kind == "sentence"
     columns = 2 if wordy else columns
     for start in range(0, len(explanations), columns):
-        for position, column in zip(range(start, len(explanations)), st.columns(columns, border=False), strict=False):
+        for position, column in zip(
+            range(start, len(explanations)), st.columns(columns, border=False), strict=False
+        ):
             explanation = explanations[position]
             with column.container(border=True, gap="xsmall", height="stretch"):
-                picture(draw_rationale(explanation, theme(), 1160 // columns - 40, 190), explanation.graph.name)
+                picture(
+                    draw_rationale(explanation, theme(), 1160 // columns - 40, 190), explanation.graph.name
+                )
                 verdict_line(explanation, task)
                 with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                     line(captions[position] if captions else "" if wordy else explanation.graph.name)
                     if on_open is not None:
-                        st.button("Open", key=f"{key}:{position}", on_click=on_open, args=(position,), type="tertiary", icon=":material/open_in_full:")
+                        st.button(
+                            "Open",
+                            key=f"{key}:{position}",
+                            on_click=on_open,
+                            args=(position,),
+                            type="tertiary",
+                            icon=":material/open_in_full:",
+                        )

@@ -28,22 +28,42 @@ _LISTED = 500
 
 def pick_graphs() -> Sequence[Graph]:
     """What the visitor gave, or an example; empty while a box is still empty."""
-    source = url_state.tabs("source", {"example": "Example", "upload": "Upload", "paste": "Paste"}, resets=["graph"])
+    source = url_state.tabs(
+        "source", {"example": "Example", "upload": "Upload", "paste": "Paste"}, resets=["graph"]
+    )
     if source == "example":
         left, right = st.columns([2, 3])
         with left:
             kind: Kind = url_state.select("Kind", "kind", dict(_KINDS), resets=["example"])  # type: ignore[assignment,arg-type]
         by_key = {slug(graph.name): graph for graph in examples(kind)}
         with right:
-            return [by_key[url_state.select("Example", "example", {key: graph.name for key, graph in by_key.items()})]]
+            return [
+                by_key[
+                    url_state.select("Example", "example", {key: graph.name for key, graph in by_key.items()})
+                ]
+            ]
     options = ReadOptions()
     if source == "upload":
-        given = st.file_uploader("Graph, molecule or sentence file", accept_multiple_files=True, help=uploads.FORMATS_HELP)
+        given = st.file_uploader(
+            "Graph, molecule or sentence file", accept_multiple_files=True, help=uploads.FORMATS_HELP
+        )
         files = {file.name: file.getvalue() for file in given}
     else:
-        text = st.text_area("Edges, SMILES or sentences, one a line", placeholder="a b\nb c\nc a", height=110, persist_state="session", key="pasted")
-        reads_as = url_state.tabs("as", {"auto": "Recognise", "plain": "Edges", "molecule": "SMILES", "sentence": "Sentences"})
-        options = ReadOptions("edges") if reads_as == "plain" else ReadOptions(expected=None if reads_as == "auto" else reads_as)  # type: ignore[arg-type]
+        text = st.text_area(
+            "Edges, SMILES or sentences, one a line",
+            placeholder="a b\nb c\nc a",
+            height=110,
+            persist_state="session",
+            key="pasted",
+        )
+        reads_as = url_state.tabs(
+            "as", {"auto": "Recognise", "plain": "Edges", "molecule": "SMILES", "sentence": "Sentences"}
+        )
+        options = (
+            ReadOptions("edges")
+            if reads_as == "plain"
+            else ReadOptions(expected=None if reads_as == "auto" else reads_as)
+        )  # type: ignore[arg-type]
         files = {"pasted.txt": text.encode()} if text.strip() else {}
     if not files:
         st.caption("Nothing is given yet. " + uploads.FORMATS_HELP)
@@ -90,13 +110,31 @@ def pick_fitting_run(graph: Graph) -> Run:
 def show_rationale(run: Run, explanation: Explanation) -> None:
     graph, frame = explanation.graph, shared_frame([explanation])
     with st.container(border=True, gap="xsmall"):
-        title = f"{run_title(run.record)} on " + ("this sentence" if graph.kind == "sentence" else graph.name[:70])
+        title = f"{run_title(run.record)} on " + (
+            "this sentence" if graph.kind == "sentence" else graph.name[:70]
+        )
         line(f"{graph.num_nodes:,} nodes, {graph.num_edges:,} edges", title)
-        show_graph(graph, rationale_marks(explanation), "inspected", 720, 380, frame, labels=graph.num_nodes < 80 or frame is not None)
-        legend(rationale_legend([explanation], theme()), f"{score_range(explanation)}. {frame.caption if frame else ''}")
+        show_graph(
+            graph,
+            rationale_marks(explanation),
+            "inspected",
+            720,
+            380,
+            frame,
+            labels=graph.num_nodes < 80 or frame is not None,
+        )
+        legend(
+            rationale_legend([explanation], theme()),
+            f"{score_range(explanation)}. {frame.caption if frame else ''}",
+        )
 
 
 def offer_whole_file(run: Run, graphs: Sequence[Graph], task: str | None) -> None:
     fitting = [graph for graph in graphs if fits(run, graph)]
     if len(fitting) > 1:
-        download_buttons(lambda: {run: explain(run, fitting, task)}, "all", ("csv", "json", "graphml", "html"), f"All {len(fitting):,} as ")
+        download_buttons(
+            lambda: {run: explain(run, fitting, task)},
+            "all",
+            ("csv", "json", "graphml", "html"),
+            f"All {len(fitting):,} as ",
+        )

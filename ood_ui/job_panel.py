@@ -11,19 +11,25 @@ from ood_core.training.jobs import Job, JobState, list_jobs, start_job
 from ood_ui import visitor
 from ood_ui.page import plain, plot, theme
 
-TRAINING_OFF = "Training is off on this shared server. Its owner can turn it on with `ood-lens --allow-training`."
+TRAINING_OFF = (
+    "Training is off on this shared server. Its owner can turn it on with `ood-lens --allow-training`."
+)
 MAX_RUNNING = 2
 _SHOWN = 3
 
 
-def start(page: str, title: str, requests: Sequence[Mapping[str, Any]], upload: tuple[str, bytes] | None = None) -> Job:
+def start(
+    page: str, title: str, requests: Sequence[Mapping[str, Any]], upload: tuple[str, bytes] | None = None
+) -> Job:
     """Each request holds the fields of a `training.train.Request`; with an upload, `dataset` is filled in."""
     home = visitor.store().home
     if not visitor.may_train():
         raise LensError(TRAINING_OFF)
     if sum(job.state().status == "running" for job in list_jobs(home)) >= MAX_RUNNING:
         raise LensError(f"{MAX_RUNNING} jobs are already training. Wait for one, or cancel it.")
-    return start_job(home, title, [{"device": visitor.device(), **request} for request in requests], upload, page)
+    return start_job(
+        home, title, [{"device": visitor.device(), **request} for request in requests], upload, page
+    )
 
 
 def show_jobs(page: str, on_done: Callable[[list[str], str], None] | None = None) -> None:
@@ -53,16 +59,25 @@ def _follow(job: Job) -> None:
     request = requests[state.current]
     with st.container(horizontal=True, vertical_alignment="center"):
         which = f"{request['method']}, seed {request.get('seed', 0)} ({state.current + 1} of {len(requests)})"
-        st.markdown(f"**{plain(description['title'])}** · {plain(which)} on {visitor.device_name()}", width="stretch")
+        st.markdown(
+            f"**{plain(description['title'])}** · {plain(which)} on {visitor.device_name()}", width="stretch"
+        )
         st.button("Cancel", key=f"cancel:{job.id}", on_click=job.cancel)
     done = (state.current + len(state.history) / max(state.epochs, 1)) / len(requests)
     st.progress(min(done, 1.0), state.message + _time_left(state))
     if state.history:
-        keys = list(dict.fromkeys(key for record in state.history for key in record if key not in ("epoch", "stage")))
+        keys = list(
+            dict.fromkeys(key for record in state.history for key in record if key not in ("epoch", "stage"))
+        )
         validation = [key for key in keys if key.startswith("val_")]
         left, right = st.columns(2)
         with left:
-            plot(charts.history(state.history, [k for k in keys if k not in validation], theme(), "training loss", 230), f"loss:{job.id}")
+            plot(
+                charts.history(
+                    state.history, [k for k in keys if k not in validation], theme(), "training loss", 230
+                ),
+                f"loss:{job.id}",
+            )
         with right:
             plot(charts.history(state.history, validation, theme(), "", 230), f"val:{job.id}")
 
@@ -70,4 +85,8 @@ def _follow(job: Job) -> None:
 def _time_left(state: JobState) -> str:
     if not state.seconds_left:
         return ""
-    return f" · about {state.seconds_left / 60:.0f} min left" if state.seconds_left > 100 else f" · about {state.seconds_left:.0f} s left"
+    return (
+        f" · about {state.seconds_left / 60:.0f} min left"
+        if state.seconds_left > 100
+        else f" · about {state.seconds_left:.0f} s left"
+    )

@@ -32,7 +32,10 @@ def streamlit_options(host: str, port: int | None, allowed_hosts: list[str]) -> 
         ("server.showEmailPrompt", "false"),
         ("server.fileWatcherType", "none"),
         # With a name to print, Streamlit does not look up the machine's public address.
-        ("browser.serverAddress", allowed_hosts[0] if allowed_hosts else host.replace("0.0.0.0", "localhost")),
+        (
+            "browser.serverAddress",
+            allowed_hosts[0] if allowed_hosts else host.replace("0.0.0.0", "localhost"),
+        ),
         ("browser.gatherUsageStats", "false"),
         ("client.showErrorDetails", "none"),
         ("client.toolbarMode", "viewer"),

@@ -31,12 +31,18 @@ def _select(run: Run, rows: list[int]) -> None:
     st.session_state[f"selection:{run.id}"] = rows
 
 
-def show_map(run: Run, space: str, colouring: Colouring, own: Explanation | None = None, height: int = 380) -> None:
+def show_map(
+    run: Run, space: str, colouring: Colouring, own: Explanation | None = None, height: int = 380
+) -> None:
     """The stored coordinates of `embedding/SPACE`, with `own` placed among its nearest stored graphs."""
     key = f"map:{run.id}:{space}"
     star = None if own is None else place(run.arrays, space, own_point(run, space, own))[0]
-    figure = charts.scatter_map(run.arrays[f"coords/{space}"], *colouring, Atlas(run).hover(), theme(), selection(run), star, height)
-    figure.update_xaxes(title_text=str(run.arrays[f"projector/{space}"]), title_font={"size": 11, "color": theme().muted})
+    figure = charts.scatter_map(
+        run.arrays[f"coords/{space}"], *colouring, Atlas(run).hover(), theme(), selection(run), star, height
+    )
+    figure.update_xaxes(
+        title_text=str(run.arrays[f"projector/{space}"]), title_font={"size": 11, "color": theme().muted}
+    )
     selectable(figure, run, key)
 
 
@@ -44,7 +50,9 @@ def selectable(figure: object, run: Run, key: str, rows: np.ndarray | None = Non
     """Show a `scatter_map`. `rows` gives its points' atlas rows, if they are not simply in order."""
 
     def on_select() -> None:
-        marks = [point["customdata"] for point in st.session_state[key].selection.points if "customdata" in point]
+        marks = [
+            point["customdata"] for point in st.session_state[key].selection.points if "customdata" in point
+        ]
         picked = sorted({int(np.ravel(list(m.values()) if isinstance(m, dict) else m)[0]) for m in marks})
         _select(run, picked if rows is None else rows[picked].tolist())
 
@@ -63,7 +71,9 @@ def placed(run: Run, graph: Graph | None) -> Explanation | None:
         with errors():
             return explain_own(run, graph)
     elif graph is not None:
-        st.caption(f"Your graph is not placed: this run takes the kind '{run.info.kind}', and yours is '{graph.kind}'.")
+        st.caption(
+            f"Your graph is not placed: this run takes the kind '{run.info.kind}', and yours is '{graph.kind}'."
+        )
     return None
 
 
@@ -73,16 +83,30 @@ def explained_rows(run: Run, rows: Sequence[int] | np.ndarray, key: str) -> list
     return explain_shared(run, Atlas(run).graphs(dataset, rows)) if isinstance(dataset, GraphDataset) else []
 
 
-def show_rows(run: Run, rows: Sequence[int] | np.ndarray, key: str, captions: Sequence[str] = (), columns: int = 4) -> None:
+def show_rows(
+    run: Run, rows: Sequence[int] | np.ndarray, key: str, captions: Sequence[str] = (), columns: int = 4
+) -> None:
     """Atlas rows as cards with their rationales; each opens on the Showcases page."""
     atlas = Atlas(run)
     names = [f"{atlas['split'][row]} {atlas['index'][row]}" for row in rows]
     opened = f"{key}:opened"
     explanations = explained_rows(run, rows, key)
-    gallery(explanations, run.info.task, key, captions or names, lambda at: st.session_state.update({opened: rows[at]}), columns)
+    gallery(
+        explanations,
+        run.info.task,
+        key,
+        captions or names,
+        lambda at: st.session_state.update({opened: rows[at]}),
+        columns,
+    )
     if (row := st.session_state.pop(opened, None)) is not None:
         data, method = run.record.group.removesuffix("/default").split("/", 1)
-        query = {"data": data, "method": method, "split": str(atlas["split"][row]), "graph": str(atlas["index"][row])}
+        query = {
+            "data": data,
+            "method": method,
+            "split": str(atlas["split"][row]),
+            "graph": str(atlas["index"][row]),
+        }
         st.switch_page("pages/showcases.py", query_params=query)
 
 
@@ -98,8 +122,13 @@ def show_selection(run: Run) -> None:
         score = f"accuracy {atlas.correct[rows][known].mean():.0%}" if known.any() else "no labels"
     else:
         score = f"RMSE {np.sqrt(np.nanmean((atlas['predicted'][rows, 0] - atlas['y'][rows]) ** 2)):.3g}"
-    splits = ", ".join(f"{count} {name}" for name, count in zip(*np.unique(atlas["split"][rows], return_counts=True), strict=True))
+    splits = ", ".join(
+        f"{count} {name}"
+        for name, count in zip(*np.unique(atlas["split"][rows], return_counts=True), strict=True)
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{len(rows)} selected** ({splits}): {score}" + f"; {SHOWN} are shown" * (len(rows) > SHOWN))
+        st.markdown(
+            f"**{len(rows)} selected** ({splits}): {score}" + f"; {SHOWN} are shown" * (len(rows) > SHOWN)
+        )
         st.button("Clear", on_click=_select, args=(run, []), type="tertiary", key=f"clear:{run.id}")
     show_rows(run, np.array(rows)[np.unique(np.linspace(0, len(rows) - 1, SHOWN).astype(int))], "selected")

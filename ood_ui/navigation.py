@@ -3,7 +3,17 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-PAGES = ("overview", "showcases", "inspect", "compare", "environments", "factors", "architectures", "dynamics", "train")
+PAGES = (
+    "overview",
+    "showcases",
+    "inspect",
+    "compare",
+    "environments",
+    "factors",
+    "architectures",
+    "dynamics",
+    "train",
+)
 
 
 def navigation() -> StreamlitPage:

@@ -23,7 +23,9 @@ _FAMILIES = {
 
 
 @st.cache_resource(show_spinner=False)
-def _fooled(plain_id: str, invariant_id: str, _runs: tuple[Run, Run]) -> tuple[list[tuple[Explanation, Explanation]], int]:
+def _fooled(
+    plain_id: str, invariant_id: str, _runs: tuple[Run, Run]
+) -> tuple[list[tuple[Explanation, Explanation]], int]:
     """Fresh graphs whose motif sits on another motif's base, where ERM names that other motif and GIL is right."""
     graphs = generate(36, 0.0, True, [7], "example")
     pairs = zip(*(explain_shared(run, graphs) for run in _runs), strict=True)
@@ -33,7 +35,9 @@ def _fooled(plain_id: str, invariant_id: str, _runs: tuple[Run, Run]) -> tuple[l
         if erm.prediction == CLASSES[erm.graph.meta["env"]] and gil.prediction == CLASSES[gil.graph.meta["y"]]
     ]
     # First those where ERM's best edges lie in the base, and of them the small, which draw best.
-    return sorted(fooled, key=lambda pair: ((pair[0].invariant & pair[0].graph.truth).sum(), pair[0].graph.num_nodes)), len(graphs)
+    return sorted(
+        fooled, key=lambda pair: ((pair[0].invariant & pair[0].graph.truth).sum(), pair[0].graph.num_nodes)
+    ), len(graphs)
 
 
 def show_example() -> None:
@@ -46,7 +50,9 @@ def show_example() -> None:
     base, motif = BASES[graph.meta["env"]], CLASSES[graph.meta["y"]]
     *cells, story = st.columns([1.15, 1.15, 1], gap="medium")
     remarks = (f"follows the {base} (edges ranked post-hoc)", f"follows the {motif}")
-    for cell, run, name, explanation, remark in zip(cells, runs, ("Plain ERM", "GIL"), pair, remarks, strict=True):
+    for cell, run, name, explanation, remark in zip(
+        cells, runs, ("Plain ERM", "GIL"), pair, remarks, strict=True
+    ):
         with cell.container(border=True, gap="xxsmall"):
             verdict_line(explanation, run.info.task, name)
             picture(draw(graph, rationale_marks(explanation), theme(), 360, 250, frame), f"{name} {remark}")
@@ -57,7 +63,9 @@ def show_example() -> None:
             f"{CLASSES[graph.meta['env']]}, and that is plain ERM's answer. GIL reads the motif."
         )
         figures = [
-            Result([run.record for run in store.runs() if run.record.group == f"spurious-motif/{group}"]).figure()
+            Result(
+                [run.record for run in store.runs() if run.record.group == f"spurious-motif/{group}"]
+            ).figure()
             for group in ("erm/default", "gil/default", "erm/strong")
         ]
         erm, gil, strong = (f"{figure.mean:.1%}" if figure else "unknown" for figure in figures)
@@ -70,7 +78,12 @@ def show_example() -> None:
 
 
 def show_ways_in() -> None:
-    ways = {"showcases": "Browse the showcases", "inspect": "Inspect your own graph", "compare": "Compare methods", "train": "Train on your data"}
+    ways = {
+        "showcases": "Browse the showcases",
+        "inspect": "Inspect your own graph",
+        "compare": "Compare methods",
+        "train": "Train on your data",
+    }
     for cell, (page, label) in zip(st.columns(len(ways)), ways.items(), strict=True):
         with cell.container(border=True):
             link(page, label)

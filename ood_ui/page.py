@@ -33,7 +33,9 @@ def setup(title: str, lead: str) -> None:
         # A direct link to a fresh server skips app.py. Declaring the navigation once ends that.
         navigation()
         st.rerun()
-    st.set_page_config(page_title=f"{title} · OOD Lens" if title != "OOD Lens" else title, page_icon="🔍", layout="wide")
+    st.set_page_config(
+        page_title=f"{title} · OOD Lens" if title != "OOD Lens" else title, page_icon="🔍", layout="wide"
+    )
     st.html(_STYLE)
     st.title(title, anchor=False)
     st.markdown(lead)
@@ -47,7 +49,9 @@ def plain(text: object) -> str:
     """Text that Markdown shows as typed. Everything that may come from a user goes through this."""
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
     # Links, emoji codes and arrows are found after unescaping; a word joiner breaks them up unseen.
-    return re.sub(r"(\\:(?=\S)|www(?=\\\.)|\\@|\\-(?=\\[->])|\\<(?=\\[-=])|\\[>~](?=\\=))", "\\1\u2060", escaped).replace("\n", "  \n")
+    return re.sub(
+        r"(\\:(?=\S)|www(?=\\\.)|\\@|\\-(?=\\[->])|\\<(?=\\[-=])|\\[>~](?=\\=))", "\\1\u2060", escaped
+    ).replace("\n", "  \n")
 
 
 @contextmanager
@@ -69,10 +73,18 @@ def legend(entries: Sequence[LegendEntry], remark: str = "") -> None:
         f'<span><img alt="" src="{svg.data_url(svg.document(28, 14, [svg.swatch(0, 7, colour, form, theme())]))}">{escape(label)}</span>'
         for label, colour, form in entries
     ]
-    st.html(f'<div class="lens-legend">{"".join(items)}<span style="opacity:.65">{escape(remark)}</span></div>')
+    st.html(
+        f'<div class="lens-legend">{"".join(items)}<span style="opacity:.65">{escape(remark)}</span></div>'
+    )
 
 
 def link(target: str, label: str) -> None:
     """A link to a page, given as `name` or `name?key=value`."""
     name, _, query = target.partition("?")
-    st.page_link(f"pages/{name}.py", label=label, query_params=dict(parse_qsl(query)), icon=":material/arrow_forward:", icon_position="right")
+    st.page_link(
+        f"pages/{name}.py",
+        label=label,
+        query_params=dict(parse_qsl(query)),
+        icon=":material/arrow_forward:",
+        icon_position="right",
+    )

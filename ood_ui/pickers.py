@@ -22,7 +22,9 @@ def method_key(run: Run) -> str:
     return run.record.group.split("/", 1)[1].removesuffix("/default")
 
 
-def pick_data(runs: Sequence[Run], resets: Sequence[str] = (), default: str | None = None, label: str = "Data") -> list[Run]:
+def pick_data(
+    runs: Sequence[Run], resets: Sequence[str] = (), default: str | None = None, label: str = "Data"
+) -> list[Run]:
     """The runs on the chosen dataset."""
     chosen = url_state.select(label, "data", {data_key(run): run.info.title for run in runs}, default, resets)
     return [run for run in runs if data_key(run) == chosen]
@@ -32,10 +34,18 @@ def pick_method(runs: Sequence[Run], resets: Sequence[str] = (), default: str = 
     by_key = {method_key(run): run for run in runs}
     nearest = next((key for key in by_key if key.split("/")[0] == default), None)
     titles = {key: run_title(run.record) for key, run in by_key.items()}
-    return by_key[url_state.select("Method", "method", titles, default if default in by_key else nearest, resets)]
+    return by_key[
+        url_state.select("Method", "method", titles, default if default in by_key else nearest, resets)
+    ]
 
 
-def pick_run(runs: Sequence[Run], resets: Sequence[str] = (), default: str = FAVOURITE, columns: Sequence[Any] = (), data_resets: Sequence[str] = ()) -> Run:
+def pick_run(
+    runs: Sequence[Run],
+    resets: Sequence[str] = (),
+    default: str = FAVOURITE,
+    columns: Sequence[Any] = (),
+    data_resets: Sequence[str] = (),
+) -> Run:
     """Two boxes, in the first two of `columns` if given. Only a change of data also drops `data_resets`."""
     first, second, *_ = columns or st.columns(4)
     with first:
@@ -49,13 +59,22 @@ def about(run: Run) -> None:
     config = run.record.config
     remarks = [f"Trained to predict {plain(run.info.predicts)}.", catalogue.standing(run)]
     if "groups" in run.record.views:
-        given = f"the true {run.info.environment_name}s" if config.get("groups") == "true" else "random, so they carry no signal"
+        given = (
+            f"the true {run.info.environment_name}s"
+            if config.get("groups") == "true"
+            else "random, so they carry no signal"
+        )
         remarks.append(f"Its groups were {plain(given)}.")
     if run.info.level == "graph" and "rationale" not in run.record.views:
         remarks.append("It has no rationale of its own: edges are ranked **post-hoc**, by gradient.")
     if run.info.caveat and run.info.kind != "plain":
         remarks.append(plain(run.info.caveat))
-    details = [f"Run {run.id}.", f"Shift: {run.info.shift}", run.info.caveat * (run.info.kind == "plain"), run.info.credit]
+    details = [
+        f"Run {run.id}.",
+        f"Shift: {run.info.shift}",
+        run.info.caveat * (run.info.kind == "plain"),
+        run.info.credit,
+    ]
     if reconstruction := run.model.card.reconstruction:
         remarks.append("The method is partly a reconstruction.")
         details.append(reconstruction)

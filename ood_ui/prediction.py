@@ -19,14 +19,18 @@ def pick_task(run: Run) -> str | None:
     task = run.info.task
     if task.type == "classes" or task.outputs == 1:
         return None
-    return task.names[int(url_state.select("Task", "task", {str(number): name for number, name in enumerate(task.names)}))]
+    return task.names[
+        int(url_state.select("Task", "task", {str(number): name for number, name in enumerate(task.names)}))
+    ]
 
 
 def show(run: Run, explanation: Explanation) -> None:
     for warning in explanation.warnings:
         st.warning(plain(warning), icon=":material/warning:")
     known = known_label(explanation, run.info.task)
-    st.markdown(f"Prediction: **{plain(explanation.verdict)}**" + (f" · label: {plain(known)}" if known else ""))
+    st.markdown(
+        f"Prediction: **{plain(explanation.verdict)}**" + (f" · label: {plain(known)}" if known else "")
+    )
     best = sorted(explanation.probabilities.items(), key=lambda item: -item[1])[:_BARS]
     trusted = INVARIANT if not explanation.warnings else theme().muted
     rows = [

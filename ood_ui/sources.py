@@ -23,6 +23,8 @@ def pick_split(run: Run) -> str:
 def graphs_of(run: Run, split: str) -> list[Graph]:
     """Empty, under a download button, where the data is not on this machine."""
     if split == EXAMPLES:
-        return labelled_examples(run.info.kind, tuple(run.info.task.names) if run.info.task.type == "classes" else ())
+        return labelled_examples(
+            run.info.kind, tuple(run.info.task.names) if run.info.task.type == "classes" else ()
+        )
     dataset = catalogue.dataset_of(run)
     return dataset.split(split) if isinstance(dataset, GraphDataset) else []

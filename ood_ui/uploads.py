@@ -17,7 +17,13 @@ FORMATS_HELP = (
     "Edge lists and matrices (CSV, TSV, xlsx), GraphML, GEXF, GML, Pajek, DOT, Matrix Market, JSON, .npz, zipped TU "
     "folders, SMILES, SDF, CoNLL-U or sentences; gzipped too. A node table and an edge table can come together."
 )
-_LAYOUTS = {"edges": "edge list", "matrix": "adjacency matrix", "nodes": "node table", "smiles": "SMILES", "sentences": "sentences"}
+_LAYOUTS = {
+    "edges": "edge list",
+    "matrix": "adjacency matrix",
+    "nodes": "node table",
+    "smiles": "SMILES",
+    "sentences": "sentences",
+}
 _CURRENT = "current graph"
 
 
@@ -56,7 +62,10 @@ def read(files: Mapping[str, bytes], key: str, options: ReadOptions | None = Non
                 upload = _remembered(f"{key}:corrected", files, corrected)
             if isinstance(upload.outcome, Reading) and upload.outcome.columns:
                 shown = upload.outcome
-                st.dataframe({name: [row[c] for row in shown.preview] for c, name in enumerate(shown.columns[:30])}, height=180)
+                st.dataframe(
+                    {name: [row[c] for row in shown.preview] for c, name in enumerate(shown.columns[:30])},
+                    height=180,
+                )
     if isinstance(upload.outcome, LensError):
         raise upload.outcome
     return upload.outcome
@@ -65,7 +74,9 @@ def read(files: Mapping[str, bytes], key: str, options: ReadOptions | None = Non
 def show_notes(notes: list[str]) -> None:
     losses = [note for note in notes if "left out" in note.lower()]
     if losses:
-        st.warning("  \n".join(map(plain, losses[:10])) + f"  \n…and {len(losses) - 10} more." * (len(losses) > 10))
+        st.warning(
+            "  \n".join(map(plain, losses[:10])) + f"  \n…and {len(losses) - 10} more." * (len(losses) > 10)
+        )
     if rest := [note for note in notes if note not in losses]:
         st.caption(" ".join(map(plain, rest)))
 
@@ -84,7 +95,9 @@ def _corrections(guess: Reading | None, key: str) -> ReadOptions:
     for cell, field in zip(cells[1:], pickers if names else [], strict=False):
         before = getattr(options, field)
         title = {"graph": "Graph id", "text": "Column"}.get(field, field.title())
-        name = cell.selectbox(title, [None, *names], [None, *names].index(before), lambda n: n or "—", key=f"{key}:{field}")
+        name = cell.selectbox(
+            title, [None, *names], [None, *names].index(before), lambda n: n or "—", key=f"{key}:{field}"
+        )
         # Names change with the header, and positions do not.
         value = name if name is None or header == options.header else str(names.index(name) + 1)
         chosen = replace(chosen, **{field: "" if field == "graph" and name is None and before else value})
@@ -112,5 +125,7 @@ def own_graph(key: str) -> Graph | None:
             st.error(plain(outcome))
             return None
         set_current(outcome.graphs[0])
-        show_notes([f"Using the first of {len(outcome.graphs)} graphs."] * (len(outcome.graphs) > 1) + outcome.notes)
+        show_notes(
+            [f"Using the first of {len(outcome.graphs)} graphs."] * (len(outcome.graphs) > 1) + outcome.notes
+        )
     return current()

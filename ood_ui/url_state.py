@@ -33,22 +33,42 @@ def _current(key: str, options: Mapping[str, str], default: str | None) -> str:
     return next(value for value in (st.query_params.get(key), default, *options) if value in options)  # type: ignore[return-value]
 
 
-def select(label: str, key: str, options: Mapping[str, str], default: str | None = None, resets: Sequence[str] = (), **more: Any) -> str:
+def select(
+    label: str,
+    key: str,
+    options: Mapping[str, str],
+    default: str | None = None,
+    resets: Sequence[str] = (),
+    **more: Any,
+) -> str:
     """`options` maps each URL value to its label. Changing it drops the parameters in `resets`."""
     bound = _bound(key, _current(key, options, default), resets)
     return st.selectbox(label, list(options), format_func=options.__getitem__, **bound, **more)
 
 
-def tabs(key: str, options: Mapping[str, str], default: str | None = None, resets: Sequence[str] = (), label: str = "") -> str:
+def tabs(
+    key: str,
+    options: Mapping[str, str],
+    default: str | None = None,
+    resets: Sequence[str] = (),
+    label: str = "",
+) -> str:
     """A row of buttons. Unlike Streamlit's tabs, only the chosen part of the page then runs."""
     bound = _bound(key, _current(key, options, default), resets)
     visibility: Any = "visible" if label else "collapsed"
     return st.segmented_control(
-        label or key, list(options), required=True, format_func=options.__getitem__, label_visibility=visibility, **bound
+        label or key,
+        list(options),
+        required=True,
+        format_func=options.__getitem__,
+        label_visibility=visibility,
+        **bound,
     )
 
 
-def several(label: str, key: str, options: Mapping[str, str], default: Sequence[str], most: int | None = None) -> list[str]:
+def several(
+    label: str, key: str, options: Mapping[str, str], default: Sequence[str], most: int | None = None
+) -> list[str]:
     given = st.query_params.get(key)
     chosen = [value for value in dict.fromkeys((given or "").split(",")) if value in options]
     value = (chosen if chosen or given == "" else list(default))[:most]

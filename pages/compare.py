@@ -10,7 +10,10 @@ from ood_ui.page import errors, setup
 
 USUAL = ("erm", "gsat", "dir", "gil")
 
-setup("Compare", "The same graph at the same coordinates under each method, and how each does over seeds and under shift.")
+setup(
+    "Compare",
+    "The same graph at the same coordinates under each method, and how each does over seeds and under shift.",
+)
 with errors():
     cells = st.columns([1.2, 3, 1.1, 0.8], vertical_alignment="bottom")
     with cells[0]:
@@ -19,17 +22,34 @@ with errors():
     usual = [key for key in by_key if key in USUAL]
     with cells[1]:
         titles = {key: run_title(run.record) for key, run in by_key.items()}
-        runs = [by_key[key] for key in url_state.several("Methods", "methods", titles, usual if len(usual) > 1 else list(by_key), 4)]
-    views = {"graph": "Side by side", "disagreements": "Disagreements", "seeds": "Over seeds", "stress": "Stress", "table": "All results"}
+        runs = [
+            by_key[key]
+            for key in url_state.several(
+                "Methods", "methods", titles, usual if len(usual) > 1 else list(by_key), 4
+            )
+        ]
+    views = {
+        "graph": "Side by side",
+        "disagreements": "Disagreements",
+        "seeds": "Over seeds",
+        "stress": "Stress",
+        "table": "All results",
+    }
     row = st.container(horizontal=True, vertical_alignment="bottom")
     with row:
-        view = url_state.tabs("view", {key: title for key, title in views.items() if key != "stress" or applies_to(offered[0])})
+        view = url_state.tabs(
+            "view", {key: title for key, title in views.items() if key != "stress" or applies_to(offered[0])}
+        )
     if view == "table":
         scores.show_all()
     elif view == "seeds":
         scores.show_over_seeds(runs or offered[:1])
     elif len(runs) < (1 if view == "stress" else 2):
-        st.info("Choose two to four methods." if len(by_key) > 1 else "Only one method has weights for this data. Train another to compare.")
+        st.info(
+            "Choose two to four methods."
+            if len(by_key) > 1
+            else "Only one method has weights for this data. Train another to compare."
+        )
     elif view == "stress":
         stress.show(runs)
     else:

@@ -7,7 +7,9 @@ from ood_ui.challenge import evidence
 from ood_ui.explanations import explain_own
 from ood_ui.page import errors, setup
 
-setup("Inspect", "Give a graph, a molecule or a sentence. The highlighted part is what the prediction rests on.")
+setup(
+    "Inspect", "Give a graph, a molecule or a sentence. The highlighted part is what the prediction rests on."
+)
 left, right = st.columns([1, 1.85], gap="medium")
 below = st.container()
 explanation = None

@@ -5,10 +5,18 @@ import streamlit as st
 from ood_ui import catalogue, findings, nodes, pickers, prediction, showcases, sources, url_state
 from ood_ui.page import errors, setup
 
-setup("Showcases", "The highlighted part is what the model treats as invariant; the grey rest is what it treats as environment.")
+setup(
+    "Showcases",
+    "The highlighted part is what the model treats as invariant; the grey rest is what it treats as environment.",
+)
 with errors():
     cells = st.columns([1.3, 1.2, 1.1, 1, 1, 0.8])
-    run = pickers.pick_run(catalogue.usable_runs(["graph", "node"]), ["page", "keep"], columns=cells, data_resets=["graph", "split", "task"])
+    run = pickers.pick_run(
+        catalogue.usable_runs(["graph", "node"]),
+        ["page", "keep"],
+        columns=cells,
+        data_resets=["graph", "split", "task"],
+    )
     if run.info.level == "node":
         nodes.showcase(run)
         st.stop()
@@ -16,7 +24,11 @@ with errors():
         split = sources.pick_split(run)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         task = prediction.pick_task(run)
-        view = "gallery" if "graph" in st.query_params else url_state.tabs("view", {"gallery": "Gallery", "findings": "Findings"})
+        view = (
+            "gallery"
+            if "graph" in st.query_params
+            else url_state.tabs("view", {"gallery": "Gallery", "findings": "Findings"})
+        )
     if view == "findings":
         findings.show(run, task)
     elif graphs := sources.graphs_of(run, split):

@@ -18,10 +18,16 @@ STEP = 0.25
 
 
 def main() -> None:
-    pieces = Path(hf_hub_download(MODEL, "vocab.txt", revision=REVISION)).read_text(encoding="utf-8").split("\n")
+    pieces = (
+        Path(hf_hub_download(MODEL, "vocab.txt", revision=REVISION)).read_text(encoding="utf-8").split("\n")
+    )
     with safe_open(hf_hub_download(MODEL, "model.safetensors", revision=REVISION), "np") as weights:
         vectors = weights.get_tensor("embeddings.word_embeddings.weight").astype(np.float64)
-    rows = [row for row, piece in enumerate(pieces) if piece and piece.isascii() and not (piece[0] + piece[-1] == "[]")]
+    rows = [
+        row
+        for row, piece in enumerate(pieces)
+        if piece and piece.isascii() and not (piece[0] + piece[-1] == "[]")
+    ]
     centred = vectors[rows] - vectors[rows].mean(0)
     reduced = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :WORD_DIM]
     np.savez_compressed(

@@ -19,18 +19,30 @@ def main():
     os.environ.pop("PYTHONPATH", None)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        subprocess.run([sys.executable, "-m", "build", "--wheel", "-o", folder, ROOT], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [sys.executable, "-m", "build", "--wheel", "-o", folder, ROOT],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
         venv.create(folder / "env")
         python, command = folder / "env/bin/python", folder / "env/bin/ood-lens"
         wheel = next(folder.glob("*.whl"))
-        subprocess.run([sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", wheel], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", wheel], check=True
+        )
         # Dependencies are borrowed. A plain path entry does not bring the editable checkout along.
-        next(folder.glob("env/lib/*/site-packages")).joinpath("borrowed.pth").write_text(site.getsitepackages()[0])
-        where = subprocess.check_output([python, "-c", "from ood_core.paths import ASSETS; print(ASSETS)"], cwd=folder, text=True)
+        next(folder.glob("env/lib/*/site-packages")).joinpath("borrowed.pth").write_text(
+            site.getsitepackages()[0]
+        )
+        where = subprocess.check_output(
+            [python, "-c", "from ood_core.paths import ASSETS; print(ASSETS)"], cwd=folder, text=True
+        )
         assert where.startswith(name), where
 
         (folder / "s.txt").write_text("A wonderful film.")
-        printed = subprocess.check_output([command, "explain", "s.txt", "--run", "sst2/gil/chain", "--json"], cwd=folder)
+        printed = subprocess.check_output(
+            [command, "explain", "s.txt", "--run", "sst2/gil/chain", "--json"], cwd=folder
+        )
         assert json.loads(printed)["graphs"][0]["prediction"] == "positive"
         with serve(folder / "home", [command, "--port"], cwd=folder) as url, sync_playwright() as playwright:
             app = Dashboard(playwright.chromium.launch(executable_path=shutil.which("chromium")), url)

@@ -13,10 +13,10 @@ import torch
 from PIL import Image
 
 import ood_core
+from ood_core.analysis.explain import explain
 from ood_core.datasets.examples import examples
 from ood_core.figures import export
 from ood_core.runs.store import RunStore
-from ood_core.analysis.explain import explain
 from ood_core.training.devices import memory_advice
 from tests.support.commands import answer, call, refusal
 

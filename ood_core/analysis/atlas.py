@@ -28,10 +28,18 @@ class Atlas:
     def hover(self) -> list[str]:
         task = self.run.info.task
         if task.type == "classes":
-            labels = [f"{task.names[y]}, predicted {task.names[p]}" for y, p in zip(self["y"], self["predicted"].argmax(1), strict=True)]
+            labels = [
+                f"{task.names[y]}, predicted {task.names[p]}"
+                for y, p in zip(self["y"], self["predicted"].argmax(1), strict=True)
+            ]
         else:
-            labels = [f"{y:.3g}, predicted {p:.3g}" for y, p in zip(self["y"], self["predicted"][:, 0], strict=True)]
-        return [f"{split} {index}: {label}" for split, index, label in zip(self["split"], self["index"], labels, strict=True)]
+            labels = [
+                f"{y:.3g}, predicted {p:.3g}" for y, p in zip(self["y"], self["predicted"][:, 0], strict=True)
+            ]
+        return [
+            f"{split} {index}: {label}"
+            for split, index, label in zip(self["split"], self["index"], labels, strict=True)
+        ]
 
     def colourings(self) -> dict[str, tuple[np.ndarray, Sequence[str] | str]]:
         """By title: each row's value, and the names of the values or, for a number, its name."""

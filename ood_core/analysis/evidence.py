@@ -7,7 +7,6 @@ import numpy as np
 
 from ood_core.analysis.explain import predict, task_column
 from ood_core.graphs.explanation import Explanation, percent
-from ood_core.graphs.graph import Graph
 from ood_core.runs.run import Run
 
 MAX_EDGES = 5_000
@@ -34,11 +33,17 @@ class Evidence:
 
     @property
     def sufficient(self) -> bool:
-        return bool(self._shortfall(self.random_alone[self.kept]).mean() - self._shortfall(self.alone)[self.kept] > MARGIN)
+        return bool(
+            self._shortfall(self.random_alone[self.kept]).mean() - self._shortfall(self.alone)[self.kept]
+            > MARGIN
+        )
 
     @property
     def necessary(self) -> bool:
-        return bool(self._shortfall(self.without)[self.kept] - self._shortfall(self.random_without[self.kept]).mean() > MARGIN)
+        return bool(
+            self._shortfall(self.without)[self.kept] - self._shortfall(self.random_without[self.kept]).mean()
+            > MARGIN
+        )
 
     def summary(self) -> str:
         def shown(values: np.ndarray) -> str:
@@ -47,7 +52,10 @@ class Evidence:
 
         verdict = {
             (True, True): "The rationale holds up: it is both more sufficient and more necessary than chance",
-            (True, False): "The rationale is enough for the prediction, but removing it matters no more than chance",
+            (
+                True,
+                False,
+            ): "The rationale is enough for the prediction, but removing it matters no more than chance",
             (False, True): "The prediction needs the rationale, but alone it does no better than chance",
             (False, False): "This rationale is no better than chance",
         }[self.sufficient, self.necessary]
@@ -67,12 +75,29 @@ def gather_evidence(run: Run, explanation: Explanation) -> Evidence | None:
     sizes = np.unique([own, *np.geomspace(1, count - 1, 6).round().astype(int)])
     draws = int(np.clip(_EDGES_IN_ALL // (len(sizes) * count), 2, 12))
     rng = np.random.default_rng(0)
-    ranks = [(-explanation.edge_scores).argsort(kind="stable").argsort(), *(rng.permutation(count) for _ in range(draws))]
-    parts = [graph.subgraph((rank < size) == inside) for inside in (True, False) for size in sizes for rank in ranks]
+    ranks = [
+        (-explanation.edge_scores).argsort(kind="stable").argsort(),
+        *(rng.permutation(count) for _ in range(draws)),
+    ]
+    parts = [
+        graph.subgraph((rank < size) == inside)
+        for inside in (True, False)
+        for size in sizes
+        for rank in ranks
+    ]
     values = quantity(run, explanation, predict(run, [graph, *parts]))
     alone, without = values[1:].reshape(2, len(sizes), len(ranks))
     scale = run.info.task.scale if run.info.task.type == "regression" else None
-    return Evidence(sizes, int(np.searchsorted(sizes, own)), values[0], alone[:, 0], without[:, 0], alone[:, 1:], without[:, 1:], scale)
+    return Evidence(
+        sizes,
+        int(np.searchsorted(sizes, own)),
+        values[0],
+        alone[:, 0],
+        without[:, 0],
+        alone[:, 1:],
+        without[:, 1:],
+        scale,
+    )
 
 
 def quantity(run: Run, explanation: Explanation, predicted: np.ndarray) -> np.ndarray:

@@ -55,7 +55,9 @@ def explain(run: Run, graphs: Sequence[Graph], task: str | None = None) -> list[
         prepared = run.encoder.prepare(graphs[start : start + GRAPHS_AT_ONCE])
         inference = run_model(run, prepared, column)
         far = novelty.assess(run.arrays, inference.signature)
-        explanations += [_assemble(run, graph, inference, far, row, column) for row, graph in enumerate(prepared)]
+        explanations += [
+            _assemble(run, graph, inference, far, row, column) for row, graph in enumerate(prepared)
+        ]
     return explanations
 
 
@@ -96,7 +98,9 @@ def task_column(task: Task, name: str | None) -> int:
         return names.index(name.casefold())
     if name.isdecimal() and int(name) < len(names):
         return int(name)
-    raise LensError(f"There is no task '{name}'. Tasks: {', '.join(task.names[:30])}{', …' * (len(names) > 30)}.")
+    raise LensError(
+        f"There is no task '{name}'. Tasks: {', '.join(task.names[:30])}{', …' * (len(names) > 30)}."
+    )
 
 
 def outcome(task: Task, predicted: np.ndarray, column: int) -> tuple[str | float, dict[str, float]]:
@@ -110,12 +114,18 @@ def outcome(task: Task, predicted: np.ndarray, column: int) -> tuple[str | float
     return max(probabilities, key=probabilities.__getitem__), probabilities
 
 
-def _assemble(run: Run, graph: Graph, inference: Inference, far: novelty.Novelty, row: int, column: int) -> Explanation:
+def _assemble(
+    run: Run, graph: Graph, inference: Inference, far: novelty.Novelty, row: int, column: int
+) -> Explanation:
     task = run.info.task
     prediction, probabilities = outcome(task, inference.predicted[row], column)
     views = {name: values[row] for name, values in (inference.graph_views | inference.node_views).items()}
     views |= {f"space/{name}": values[row] for name, values in inference.spaces.items()}
-    views |= {"signature": inference.signature[row], "distance": far.distance[row], "nearest": far.nearest[row]}
+    views |= {
+        "signature": inference.signature[row],
+        "distance": far.distance[row],
+        "nearest": far.nearest[row],
+    }
     return Explanation(
         graph=graph,
         prediction=prediction,
@@ -129,7 +139,10 @@ def _assemble(run: Run, graph: Graph, inference: Inference, far: novelty.Novelty
         target=Target(task=None if task.type == "classes" else task.names[column]),
         views=views,
         warnings=run.encoder.warnings(graph) + [UNUSUAL] * bool(far.distance[row] > far.threshold),
-        notes=[*graph.meta.get("notes", []), *_ranking_notes(run, inference.edge_scores[row], inference.kept[row])],
+        notes=[
+            *graph.meta.get("notes", []),
+            *_ranking_notes(run, inference.edge_scores[row], inference.kept[row]),
+        ],
     )
 
 

@@ -43,4 +43,6 @@ def _fingerprints(graphs: Sequence[Graph]) -> np.ndarray:
     from ood_core.graphs.molecules import molecule_of
 
     generator = GetMorganGenerator(radius=2, fpSize=2048)
-    return np.stack([generator.GetCountFingerprintAsNumPy(molecule_of(graph)) for graph in graphs]).astype(np.float32)
+    return np.stack([generator.GetCountFingerprintAsNumPy(molecule_of(graph)) for graph in graphs]).astype(
+        np.float32
+    )

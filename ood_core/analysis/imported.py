@@ -22,11 +22,15 @@ def imported_scores(name: str, content: bytes, graph: Graph, kept: int) -> Expla
     column = table.find(SCORES)
     column = next(c for c in range(3) if c not in (source, target)) if column is None else column
     values = numbers(table.cells(column), f"{name}, column '{table.columns[column]}'")
-    edge_of = {frozenset((graph.ids[u], graph.ids[v])): edge for edge, (u, v) in enumerate(graph.edges.tolist())}
+    edge_of = {
+        frozenset((graph.ids[u], graph.ids[v])): edge for edge, (u, v) in enumerate(graph.edges.tolist())
+    }
     edges = np.array([edge_of.get(frozenset((row[source], row[target])), -1) for row in table.rows])
     usable = (edges >= 0) & np.isfinite(values)
     if not usable.any():
-        raise LensError(f"{name}: none of its rows scores an edge of {graph.name}. Use the ids in this graph's score table.")
+        raise LensError(
+            f"{name}: none of its rows scores an edge of {graph.name}. Use the ids in this graph's score table."
+        )
     counts = np.bincount(edges[usable], minlength=graph.num_edges)
     means = np.bincount(edges[usable], values[usable], graph.num_edges) / counts.clip(1)
     scores = np.where(counts > 0, means, min(0.0, values[usable].min()))
@@ -34,5 +38,7 @@ def imported_scores(name: str, content: bytes, graph: Graph, kept: int) -> Expla
     np.maximum.at(node_scores, graph.edges.ravel(), scores.repeat(2))
     explanation = Explanation(graph, "no prediction", {}, scores, node_scores, counts < 0, post_hoc=True)
     explanation.invariant = explanation.top(kept)
-    explanation.notes = [f"{name}: {(~usable).sum()} row(s) score no edge here; {(counts == 0).sum()} edge(s) have no row."]
+    explanation.notes = [
+        f"{name}: {(~usable).sum()} row(s) score no edge here; {(counts == 0).sum()} edge(s) have no row."
+    ]
     return explanation

@@ -74,7 +74,9 @@ def measure(inference: Inference, graphs: Sequence[Graph], task: Task) -> dict[s
         if task.type == "classes":
             for label, name in enumerate(task.names):
                 rows = np.flatnonzero(y == label)
-                of_class = metrics.rationale_metrics([truths[r] for r in rows], [inference.edge_scores[r] for r in rows])
+                of_class = metrics.rationale_metrics(
+                    [truths[r] for r in rows], [inference.edge_scores[r] for r in rows]
+                )
                 if "precision" in of_class:
                     figures[f"precision/{name}"] = of_class["precision"]
     if all("truth" in graph.node_data for graph in graphs):

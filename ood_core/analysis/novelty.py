@@ -60,7 +60,9 @@ def assess(arrays: Mapping[str, np.ndarray], signature: np.ndarray) -> Novelty:
     return Novelty(*_nearest(arrays, signature), threshold, reference)
 
 
-def _nearest(arrays: Mapping[str, np.ndarray], signature: np.ndarray, count: int = 6) -> tuple[np.ndarray, np.ndarray]:
+def _nearest(
+    arrays: Mapping[str, np.ndarray], signature: np.ndarray, count: int = 6
+) -> tuple[np.ndarray, np.ndarray]:
     rows = np.flatnonzero(arrays["atlas/split"] == "train")
     distances = pairwise_distances(reduced(arrays, signature), arrays["embedding/signature"][rows])
     count = min(count, len(rows))

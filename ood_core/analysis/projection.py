@@ -24,7 +24,9 @@ def umap(points: np.ndarray) -> np.ndarray:
     points = points.astype(np.float32)
     # Isomorphic graphs share one embedding, and exact repeats would leave UMAP without neighbours.
     noise = np.random.default_rng(0).normal(size=points.shape) * (0.01 * points.std(0).mean() + 1e-6)
-    reducer = UMAP(n_neighbors=30, min_dist=0.4, init="pca", random_state=0, n_jobs=1, compatibility_layout=True)
+    reducer = UMAP(
+        n_neighbors=30, min_dist=0.4, init="pca", random_state=0, n_jobs=1, compatibility_layout=True
+    )
     return reducer.fit_transform(points + noise.astype(np.float32))
 
 
@@ -51,7 +53,9 @@ def _aligned_frames(frames: np.ndarray) -> np.ndarray:
     return np.stack([frame @ u @ vt for frame, (u, _, vt) in zip(flat, rotations, strict=True)])
 
 
-def place(arrays: Mapping[str, np.ndarray], name: str, point: np.ndarray, count: int = 5) -> tuple[np.ndarray, np.ndarray]:
+def place(
+    arrays: Mapping[str, np.ndarray], name: str, point: np.ndarray, count: int = 5
+) -> tuple[np.ndarray, np.ndarray]:
     """A new point's coordinates among its nearest stored rows, and those rows, nearest first."""
     distances = pairwise_distances(point[None], arrays[f"embedding/{name}"])[0]
     rows = np.argsort(distances, kind="stable")[:count]

@@ -57,7 +57,9 @@ class Result:
         values = [r.metrics[split][metric] for r in self.records if metric in r.metrics.get(split, {})]
         if not values:
             return None
-        return Figure(float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else 0.0, len(values))
+        return Figure(
+            float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else 0.0, len(values)
+        )
 
 
 def run_title(record: RunRecord) -> str:
@@ -107,7 +109,12 @@ def versus_erm(record: RunRecord, records: Iterable[RunRecord]) -> str:
     for other in results:
         is_rival = other.first.method == "erm" and other is not own and other.condition == own.condition
         if is_rival and (theirs := other.figure()) and record.method != "erm":
-            words = {1: "ahead of", -1: "behind", 0: "within the noise of", None: "too few seeds to rank against"}
+            words = {
+                1: "ahead of",
+                -1: "behind",
+                0: "within the noise of",
+                None: "too few seeds to rank against",
+            }
             clauses.append(f"{words[lead(figure, theirs, metric)]} {other.title} at {theirs}")
     return sentence + (": " + "; ".join(clauses) if clauses else "") + "."
 
@@ -119,6 +126,8 @@ def published() -> dict[tuple[str, str, str, str], tuple[str, str]]:
     for path in sorted((paths.ASSETS / "published").glob("*.csv")):
         with path.open(encoding="utf-8", newline="") as table:
             for row in csv.DictReader(table):
-                text = f"{float(row['mean']):.3f}" + (f" ± {float(row['spread']):.3f}" if row["spread"] else "")
+                text = f"{float(row['mean']):.3f}" + (
+                    f" ± {float(row['spread']):.3f}" if row["spread"] else ""
+                )
                 figures[row["dataset"], row["variant"], row["method"], row["metric"]] = text, row["source"]
     return figures

@@ -8,7 +8,13 @@ from ood_core.analysis.results import METRIC_TITLES, Result, published, results_
 from ood_core.runs.record import RunRecord
 
 Row = dict[str, str | int]
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "★": r"$\star$"}
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "±": r"$\pm$",
+    "★": r"$\star$",
+}
 
 
 def table_rows(records: Iterable[RunRecord]) -> list[Row]:
@@ -22,7 +28,9 @@ def table_rows(records: Iterable[RunRecord]) -> list[Row]:
     for result in results:
         record = result.first
         metric = record.dataset.task.metric
-        quoted, source = published().get((record.dataset.name, record.variant, record.method, metric), ("", ""))
+        quoted, source = published().get(
+            (record.dataset.name, record.variant, record.method, metric), ("", "")
+        )
         rows.append(
             {
                 "data": record.dataset.title,
@@ -44,9 +52,23 @@ def as_latex(rows: Sequence[Row]) -> str:
     """Needs the booktabs package."""
 
     def cells(values: Iterable[object]) -> str:
-        escaped = (re.sub(r"[\\~^±★&%$#_{}]", lambda m: _LATEX.get(m[0], "\\" + m[0]), str(value)) for value in values)
+        escaped = (
+            re.sub(r"[\\~^±★&%$#_{}]", lambda m: _LATEX.get(m[0], "\\" + m[0]), str(value))
+            for value in values
+        )
         return " & ".join(escaped) + r" \\"
 
     columns = [column for column in rows[0] if column != "source"]
     body = [cells(row[column] for column in columns) for row in rows]
-    return "\n".join([rf"\begin{{tabular}}{{{'l' * len(columns)}}}", r"\toprule", cells(columns), r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
+    return "\n".join(
+        [
+            rf"\begin{{tabular}}{{{'l' * len(columns)}}}",
+            r"\toprule",
+            cells(columns),
+            r"\midrule",
+            *body,
+            r"\bottomrule",
+            r"\end{tabular}",
+            "",
+        ]
+    )

@@ -27,8 +27,15 @@ def _conditions() -> Iterator[tuple[str, str, list[Graph]]]:
     for bias in TEST_BIASES:
         yield "bias", f"{bias:.2f}", spurious_motif.generate(GRAPHS, bias, False, [_SEED], "stress")
     for factor in SIZE_FACTORS:
-        size, count = factor * TRAINING_NODES - spurious_motif.MOTIF_NODES, GRAPHS // (3 if factor < 10 else 5)
-        yield "size", str(factor), [g for base in spurious_motif.BASES for g in spurious_motif.on_family(base, size, count, _SEED)]
+        size, count = (
+            factor * TRAINING_NODES - spurious_motif.MOTIF_NODES,
+            GRAPHS // (3 if factor < 10 else 5),
+        )
+        yield (
+            "size",
+            str(factor),
+            [g for base in spurious_motif.BASES for g in spurious_motif.on_family(base, size, count, _SEED)],
+        )
     for family in shapes.FAMILIES:
         yield "family", family, spurious_motif.on_family(family, FAMILY_NODES, GRAPHS, _SEED)
 

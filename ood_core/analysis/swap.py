@@ -37,7 +37,10 @@ def on_bases(explanation: Explanation, families: Sequence[str], size: int) -> li
     """The invariant part of a bare graph on a fresh base of each family."""
     rng = np.random.default_rng(0)
     bases = [(family, *FAMILIES[family](size, rng)) for family in families]
-    grafts = [_graft_plain(explanation, Graph(numbered(nodes), edges, f"a {family}")) for family, nodes, edges in bases]
+    grafts = [
+        _graft_plain(explanation, Graph(numbered(nodes), edges, f"a {family}"))
+        for family, nodes, edges in bases
+    ]
     return [graph for graph in grafts if graph is not None]
 
 
@@ -61,7 +64,10 @@ def _graft_plain(explanation: Explanation, base: Graph) -> Graph | None:
     lost = graph.degrees()[graph.touched(kept)] - core.degrees()
     pieces, piece = csgraph.connected_components(core.adjacency())
     rng = np.random.default_rng(base.num_edges)
-    bridges = [[np.where(piece == p, lost, -1).argmax(), core.num_nodes + rng.integers(base.num_nodes)] for p in range(pieces)]
+    bridges = [
+        [np.where(piece == p, lost, -1).argmax(), core.num_nodes + rng.integers(base.num_nodes)]
+        for p in range(pieces)
+    ]
     return Graph(
         ids=[*core.ids, *(f"new {node}" for node in range(base.num_nodes))],
         edges=np.concatenate([core.edges, base.edges + core.num_nodes, edge_array(bridges)]),
@@ -77,7 +83,10 @@ def _graft_plain(explanation: Explanation, base: Graph) -> Graph | None:
 def _graft_digit(explanation: Explanation, donor: Explanation) -> Graph | None:
     """The superpixels outside the rationale take the colours of the donor's."""
     graph = explanation.graph
-    outside, pool = ~graph.touched(explanation.invariant), np.flatnonzero(~donor.graph.touched(donor.invariant))
+    outside, pool = (
+        ~graph.touched(explanation.invariant),
+        np.flatnonzero(~donor.graph.touched(donor.invariant)),
+    )
     if not len(pool):
         return None
     picks = np.random.default_rng(0).choice(pool, graph.num_nodes)
@@ -88,7 +97,9 @@ def _graft_digit(explanation: Explanation, donor: Explanation) -> Graph | None:
 def _clauses(explanation: Explanation) -> list[tuple[int, int, float]]:
     """Each clause's first word, its end, and how much its strongest word counts."""
     words = [word.lower() for word in explanation.graph.node_labels]
-    weights = explanation.node_scores if explanation.node_support is None else np.abs(explanation.node_support)
+    weights = (
+        explanation.node_scores if explanation.node_support is None else np.abs(explanation.node_support)
+    )
     breaks = [-1, *(at for at, word in enumerate(words) if _CLAUSE_BREAK.fullmatch(word)), len(words)]
     spans = [(a + 1 + (words[a + 1] in _JOINERS), b) for a, b in pairwise(breaks) if b - a > 1]
     return [(start, end, float(weights[start:end].max())) for start, end in spans if end > start]
@@ -106,5 +117,7 @@ def _graft_sentence(explanation: Explanation, donor: Explanation) -> Graph | Non
         return None
     context = " ".join(donor.graph.node_labels[start:end])
     core = " ".join(explanation.graph.node_labels[strong[0][0] : strong[-1][1]])
-    text = f"{context[0].upper()}{context[1:]}, and {core if core[:2] == 'I ' else core[0].lower() + core[1:]}."
+    text = (
+        f"{context[0].upper()}{context[1:]}, and {core if core[:2] == 'I ' else core[0].lower() + core[1:]}."
+    )
     return sentence_graph(tokenise(text), text)

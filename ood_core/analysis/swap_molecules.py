@@ -57,7 +57,11 @@ def _piece(explanation: Explanation, invariant: bool) -> tuple[Any, int] | None:
         atom.SetNoImplicit(True)
         atom.SetChiralTag(Chem.ChiralType.CHI_UNSPECIFIED)
     # The new bond goes to a carbon on the donor's side, so it makes no reactive group of its own.
-    free = [a for a in atoms if a.GetNumExplicitHs() and (a.GetAtomicNum() == 6 or (invariant and lost[a.GetIdx()]))]
+    free = [
+        a
+        for a in atoms
+        if a.GetNumExplicitHs() and (a.GetAtomicNum() == 6 or (invariant and lost[a.GetIdx()]))
+    ]
     if not free or (not invariant and sum(atom.GetAtomicNum() > 1 for atom in atoms) < 2):
         return None
     joint = atoms.index(max(free, key=lambda atom: lost[atom.GetIdx()]))

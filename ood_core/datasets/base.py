@@ -84,5 +84,7 @@ class GraphDataset(Dataset):
         from ood_core.graphs.batch import collate  # listing datasets should not wait for torch
 
         if (name, structure) not in self._batches:
-            self._batches[name, structure] = collate(self.split(name), self.encoder, structure, self.info.task)
+            self._batches[name, structure] = collate(
+                self.split(name), self.encoder, structure, self.info.task
+            )
         return self._batches[name, structure]

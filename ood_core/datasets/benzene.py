@@ -30,7 +30,11 @@ def load(name: str, config: Config) -> GraphDataset:
     graphs = [_graph(smiles, int(y)) for smiles, y in zip(rows["smiles"], rows["label"], strict=True)]
     with np.load(indices, allow_pickle=False) as official:
         train = np.random.default_rng(0).permutation(official["train_index"]).tolist()
-        split = {"train": train[_VALIDATION:], "val": train[:_VALIDATION], "test": official["test_index"].tolist()}
+        split = {
+            "train": train[_VALIDATION:],
+            "val": train[:_VALIDATION],
+            "test": official["test_index"].tolist(),
+        }
     return molecule_dataset(
         splits.apply(split, graphs),
         ["substructure"],

@@ -75,7 +75,9 @@ def fetch(name: str) -> Path:
     source, target = sources()[name], download_folder() / name
     if (path := local_copy(name)) is not None:
         if pooch.file_hash(str(path)) != source.sha256:
-            raise LensError(f"{path} is not the expected file: its hash differs. Replace it with {source.url}.")
+            raise LensError(
+                f"{path} is not the expected file: its hash differs. Replace it with {source.url}."
+            )
         return path
     listener = _listener.get()
     downloader = pooch.HTTPDownloader(
@@ -83,11 +85,18 @@ def fetch(name: str) -> Path:
     )
     pooch.get_logger().setLevel("ERROR")
     try:
-        return Path(pooch.retrieve(source.url, f"sha256:{source.sha256}", target.name, target.parent, None, downloader))
+        return Path(
+            pooch.retrieve(
+                source.url, f"sha256:{source.sha256}", target.name, target.parent, None, downloader
+            )
+        )
     except ValueError:
         cause = "what arrived has the wrong hash"
     except OSError as error:  # the errors of `requests` are among these
-        causes = {"ChunkedEncodingError": "the connection was cut", "ConnectionError": "the server cannot be reached"}
+        causes = {
+            "ChunkedEncodingError": "the connection was cut",
+            "ConnectionError": "the server cannot be reached",
+        }
         cause = causes.get(type(error).__name__, error.strerror or str(error))
     raise LensError(
         f"{name} could not be downloaded: {cause}. Get {source.url} yourself and save it as {target}, "

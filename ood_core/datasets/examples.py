@@ -31,7 +31,9 @@ def examples(kind: Kind) -> list[Graph]:
 def labelled_examples(kind: Kind, classes: tuple[str, ...]) -> list[Graph]:
     """With `y` set wherever a run's classes include the example's."""
     return [
-        replace(graph, meta={**graph.meta, "y": classes.index(known)}) if (known := graph.meta.get("known")) in classes else graph
+        replace(graph, meta={**graph.meta, "y": classes.index(known)})
+        if (known := graph.meta.get("known")) in classes
+        else graph
         for graph in examples(kind)
     ]
 
@@ -40,9 +42,18 @@ def _plain() -> list[Graph]:
     import networkx
 
     rng = np.random.default_rng(1)
-    plans = [("house", "wheel", 14), ("cycle", "ladder", 20), ("crane", "tree", 30), ("house", "grid", 36), ("crane", "star", 12)]
+    plans = [
+        ("house", "wheel", 14),
+        ("cycle", "ladder", 20),
+        ("crane", "tree", 30),
+        ("house", "grid", 36),
+        ("crane", "star", 12),
+    ]
     graphs = [
-        replace(attach_motif(shapes.FAMILIES[base](size, rng), CLASSES.index(motif), rng, f"{motif} on a {base}"), meta={"known": motif})
+        replace(
+            attach_motif(shapes.FAMILIES[base](size, rng), CLASSES.index(motif), rng, f"{motif} on a {base}"),
+            meta={"known": motif},
+        )
         for motif, base, size in plans
     ]
     club = networkx.karate_club_graph()

@@ -54,13 +54,19 @@ def _clean(split: str) -> list[Graph]:
     def make() -> list[Graph]:
         training, images_file, labels_file = files("mnist-75sp")
         if split == "train":
-            rows = np.random.default_rng(0).permutation(np.loadtxt(fetch(training), delimiter=",", dtype=np.uint8))
+            rows = np.random.default_rng(0).permutation(
+                np.loadtxt(fetch(training), delimiter=",", dtype=np.uint8)
+            )
             images, labels = rows[:, :-1], rows[:, -1]
         else:
             pixels = np.frombuffer(gzip.decompress(fetch(images_file).read_bytes()), np.uint8, offset=16)
             images = pixels.reshape(-1, 28 * 28)[_HELD_OUT[split]]
-            labels = np.frombuffer(gzip.decompress(fetch(labels_file).read_bytes()), np.uint8, offset=8)[_HELD_OUT[split]]
-        graphs = [digit_graph(image.reshape(28, 28) / 255, f"digit {row}") for row, image in enumerate(images)]
+            labels = np.frombuffer(gzip.decompress(fetch(labels_file).read_bytes()), np.uint8, offset=8)[
+                _HELD_OUT[split]
+            ]
+        graphs = [
+            digit_graph(image.reshape(28, 28) / 255, f"digit {row}") for row, image in enumerate(images)
+        ]
         return [replace(graph, meta={"y": int(y)}) for graph, y in zip(graphs, labels, strict=True)]
 
     return stored_graphs.cached(f"mnist-75sp-{split}-1", make)

@@ -28,6 +28,8 @@ def atom_encoder(train: Sequence[Graph]) -> AtomEncoder:
     return AtomEncoder(elements=sorted({symbol for graph in train for symbol in graph.node_labels}))
 
 
-def molecule_dataset(splits: Mapping[str, list[Graph]], tags: Sequence[str] = (), **info: Any) -> GraphDataset:
+def molecule_dataset(
+    splits: Mapping[str, list[Graph]], tags: Sequence[str] = (), **info: Any
+) -> GraphDataset:
     described = DatasetInfo(kind="molecule", tags=["molecule", *tags], **{"shift": SCAFFOLD_SHIFT, **info})
     return GraphDataset.of(described, atom_encoder(splits["train"]), splits)

@@ -25,9 +25,15 @@ def _ogb(name: str) -> str:
 
 
 _SETS = {
-    "bace": _Set("BACE", _ogb("bace"), "whether a molecule inhibits human β-secretase 1", ("inactive", "inhibitor")),
-    "bbbp": _Set("BBBP", _ogb("bbbp"), "whether a molecule crosses the blood-brain barrier", ("blocked", "crosses")),
-    "hiv": _Set("HIV", "moleculenet/HIV.csv", "whether a molecule inhibits HIV replication", ("inactive", "active")),
+    "bace": _Set(
+        "BACE", _ogb("bace"), "whether a molecule inhibits human β-secretase 1", ("inactive", "inhibitor")
+    ),
+    "bbbp": _Set(
+        "BBBP", _ogb("bbbp"), "whether a molecule crosses the blood-brain barrier", ("blocked", "crosses")
+    ),
+    "hiv": _Set(
+        "HIV", "moleculenet/HIV.csv", "whether a molecule inhibits HIV replication", ("inactive", "active")
+    ),
     "clintox": _Set("ClinTox", "moleculenet/clintox.csv", "FDA approval, and toxicity in clinical trials"),
     "sider": _Set("SIDER", "moleculenet/sider.csv", "a drug's side effects, in 27 organ classes"),
     "tox21": _Set("Tox21", "moleculenet/tox21.csv", "activity in 12 toxicity assays"),
@@ -56,9 +62,15 @@ def load(name: str, config: Config) -> GraphDataset:
     graphs = labelled_molecules(zip(table["smiles"].astype(str), ys, strict=True))
     parts = splits.apply(splits.by_scaffold(graphs), graphs)
     if entry.target:
-        task = Task(type="regression", names=[entry.target], metric="rmse").scaled_to([g.meta["y"] for g in parts["train"]])
+        task = Task(type="regression", names=[entry.target], metric="rmse").scaled_to(
+            [g.meta["y"] for g in parts["train"]]
+        )
     else:
-        task = Task(type="classes" if entry.classes else "multilabel", names=list(entry.classes or labels), metric="roc_auc")
+        task = Task(
+            type="classes" if entry.classes else "multilabel",
+            names=list(entry.classes or labels),
+            metric="roc_auc",
+        )
     return molecule_dataset(
         parts,
         ["moleculenet"],

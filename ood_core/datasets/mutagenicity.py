@@ -38,7 +38,9 @@ def load(name: str, config: Config) -> GraphDataset:
         credit="Kazius et al. (2005); groups marked by the authors of PGExplainer (Luo et al. 2020).",
         tags=["molecule", "substructure"],
     )
-    return GraphDataset.of(info, ElementEncoder(elements=ELEMENTS), splits.apply(splits.at_random(len(graphs)), graphs))
+    return GraphDataset.of(
+        info, ElementEncoder(elements=ELEMENTS), splits.apply(splits.at_random(len(graphs)), graphs)
+    )
 
 
 def _molecule(graph: Graph) -> Graph:

@@ -84,7 +84,9 @@ def attach_motif(base: shapes.Shape, label: int, rng: np.random.Generator, name:
     """Base, motif, one bridge and noise edges, with nodes and edges shuffled so that order tells nothing."""
     base_nodes, base_edges = base
     size = base_nodes + MOTIF_NODES
-    pairs = np.concatenate([base_edges, MOTIFS[CLASSES[label]] + base_nodes, [[rng.integers(base_nodes), base_nodes]]])
+    pairs = np.concatenate(
+        [base_edges, MOTIFS[CLASSES[label]] + base_nodes, [[rng.integers(base_nodes), base_nodes]]]
+    )
     present = set((pairs.min(axis=1) * size + pairs.max(axis=1)).tolist())
     noise: list[list[int]] = []
     while len(noise) < int(NOISE * len(pairs)):

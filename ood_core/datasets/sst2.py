@@ -27,7 +27,9 @@ _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"', "`": "'"}
 
 
 class Config(Settings):
-    links: Literal["auto", "parse", "chain"] = Field("auto", description="Dependency arcs, or neighbouring words")
+    links: Literal["auto", "parse", "chain"] = Field(
+        "auto", description="Dependency arcs, or neighbouring words"
+    )
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,11 @@ def _graph(phrase: Phrase) -> Graph:
 def phrases() -> dict[str, list[Phrase]]:
     """No test text is a training text, and no short test phrase occurs anywhere inside one."""
     train, dev, test = (
-        [phrase for line in fetch(file).read_text(encoding="utf-8").split("\n") for phrase in _phrases_of(line)]
+        [
+            phrase
+            for line in fetch(file).read_text(encoding="utf-8").split("\n")
+            for phrase in _phrases_of(line)
+        ]
         for file in files("sst2")
     )
 
@@ -101,7 +107,9 @@ def phrases() -> dict[str, list[Phrase]]:
         return [phrase for text, phrase in {p.text: p for p in candidates}.items() if text not in barred]
 
     val, standard = polar(p for p in dev if p.whole), polar(p for p in test if p.whole)
-    long = polar(p for p in train if len(p.words) >= SHORTEST_TRAINING and (p.whole or len(p.words) <= LONGEST_PART))
+    long = polar(
+        p for p in train if len(p.words) >= SHORTEST_TRAINING and (p.whole or len(p.words) <= LONGEST_PART)
+    )
     texts = [phrase.text for phrase in train if phrase.whole]
     spans = {text[i : i + n] for text in texts for n in TEST_LENGTHS for i in range(len(text) - n + 1)}
     return {

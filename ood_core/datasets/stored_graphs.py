@@ -12,7 +12,9 @@ from ood_core.readers.archives import gunzip
 
 
 def dump(splits: Mapping[str, list[Graph]]) -> bytes:
-    lines = (json.dumps({"split": name, **graph.to_json()}) for name, graphs in splits.items() for graph in graphs)
+    lines = (
+        json.dumps({"split": name, **graph.to_json()}) for name, graphs in splits.items() for graph in graphs
+    )
     return gzip.compress("\n".join(lines).encode(), compresslevel=4, mtime=0)
 
 

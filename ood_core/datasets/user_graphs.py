@@ -59,7 +59,9 @@ def load(path: Path, settings: Mapping[str, Any]) -> GraphDataset:
 
 def restore(info: DatasetInfo, encoder: Encoder, folder: Path) -> GraphDataset:
     try:
-        return UserGraphs.of(info, encoder, stored_graphs.load(GRAPHS_FILE, (folder / GRAPHS_FILE).read_bytes()))
+        return UserGraphs.of(
+            info, encoder, stored_graphs.load(GRAPHS_FILE, (folder / GRAPHS_FILE).read_bytes())
+        )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise LensError(f"{folder} is damaged: {GRAPHS_FILE} cannot be read ({error}).") from None
 
@@ -69,7 +71,9 @@ def from_reading(name: str, reading: Reading, config: Config) -> GraphDataset:
     _check_enough(name, graphs, "")
     kind = graphs[0].kind
     if any(graph.kind != kind for graph in graphs):
-        raise LensError(f"{name} mixes kinds of graph: {', '.join(sorted({graph.kind for graph in graphs}))}.")
+        raise LensError(
+            f"{name} mixes kinds of graph: {', '.join(sorted({graph.kind for graph in graphs}))}."
+        )
     columns = labels.label_columns(name, graphs, config.label)
     graphs, task, more = labels.with_labels(name, graphs, columns, config.task)
     notes += more
@@ -85,7 +89,9 @@ def from_reading(name: str, reading: Reading, config: Config) -> GraphDataset:
     split, shift = _split(name, graphs, config)
     parts = splits.apply(split, graphs)
     if empty := [part for part, members in parts.items() if not members]:
-        raise LensError(f"{name}: this split leaves '{empty[0]}' empty, as its groups are too few or too uneven. Choose another.")
+        raise LensError(
+            f"{name}: this split leaves '{empty[0]}' empty, as its groups are too few or too uneven. Choose another."
+        )
     task, more = _fit_task(name, task, parts)
     encoder, feature_notes = fit_encoder(name, parts["train"], graphs, config.features)
     bare = ["bare"] if encoder.type == "constant" else []
@@ -120,7 +126,9 @@ def _with_truth(name: str, graph: Graph, attribute: str) -> Graph:
     node_data = {key: values for key, values in graph.node_data.items() if key != "truth"}
     marks = graph.edge_data.get(attribute or "truth")
     if marks is None and attribute and graph.num_edges:
-        raise LensError(f"{name}: {graph.name} has no edge attribute '{attribute}'. It has: {', '.join(graph.edge_data) or 'none'}.")
+        raise LensError(
+            f"{name}: {graph.name} has no edge attribute '{attribute}'. It has: {', '.join(graph.edge_data) or 'none'}."
+        )
     edge_data = dict(graph.edge_data)
     if marks is not None or attribute:
         words = np.char.lower(np.array([] if marks is None else marks).astype(str))
@@ -131,9 +139,13 @@ def _with_truth(name: str, graph: Graph, attribute: str) -> Graph:
 def _set_environments(name: str, graphs: list[Graph], column: str) -> list[str]:
     if not column:
         return []
-    names, numbers = np.unique(labels.cells_of(graphs, labels.find_column(name, graphs, column)), return_inverse=True)
+    names, numbers = np.unique(
+        labels.cells_of(graphs, labels.find_column(name, graphs, column)), return_inverse=True
+    )
     if len(names) > 64:
-        raise LensError(f"{name}: '{column}' has {len(names):,} different values, more than the 64 environments allowed.")
+        raise LensError(
+            f"{name}: '{column}' has {len(names):,} different values, more than the 64 environments allowed."
+        )
     for graph, number in zip(graphs, numbers.tolist(), strict=True):
         graph.meta["env"] = number
     return [str(value) or "(none)" for value in names]
@@ -151,17 +163,26 @@ def _split(name: str, graphs: list[Graph], config: Config) -> tuple[splits.Split
         return splits.at_random(len(graphs), config.data_seed), "None: the split is random."
     if config.split == "size":
         sizes = np.array([graph.num_nodes for graph in graphs])
-        return splits.by_value(sizes, config.data_seed), "Training has the smallest graphs and the test the largest."
+        return splits.by_value(
+            sizes, config.data_seed
+        ), "Training has the smallest graphs and the test the largest."
     if not config.split_column:
         raise LensError(f"{name}: a {config.split} split needs a column (--split-column).")
     column = labels.find_column(name, graphs, config.split_column)
     cells = labels.cells_of(graphs, column)
     if config.split == "date":
         order = times(cells, f"{name}, column '{column}'")
-        return splits.by_value(order, config.data_seed), f"Training has the earliest '{column}' and the test the latest."
+        return splits.by_value(
+            order, config.data_seed
+        ), f"Training has the earliest '{column}' and the test the latest."
     if not all(cell.lower() in _SPLIT_WORDS for cell in cells):
-        return _by_few_groups(cells), f"Validation and test graphs have values of '{column}' that training never saw."
-    split = {part: [r for r, c in enumerate(cells) if _SPLIT_WORDS[c.lower()] == part] for part in ("train", "val", "test")}
+        return _by_few_groups(
+            cells
+        ), f"Validation and test graphs have values of '{column}' that training never saw."
+    split = {
+        part: [r for r, c in enumerate(cells) if _SPLIT_WORDS[c.lower()] == part]
+        for part in ("train", "val", "test")
+    }
     return _with_validation(split), f"The split that '{column}' states."
 
 

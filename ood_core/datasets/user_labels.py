@@ -23,10 +23,15 @@ def column_names(graphs: Sequence[Graph]) -> list[str]:
 
 def find_column(name: str, graphs: Sequence[Graph], wanted: str) -> str:
     names = column_names(graphs)
-    for candidates in ([n for n in names if n == wanted], [n for n in names if key(n) in (key(wanted), f"column{wanted}")]):
+    for candidates in (
+        [n for n in names if n == wanted],
+        [n for n in names if key(n) in (key(wanted), f"column{wanted}")],
+    ):
         if candidates:
             return candidates[0]
-    raise LensError(f"{name} has no column or graph attribute '{wanted}'. It has: {', '.join(names[:30]) or 'none'}.")
+    raise LensError(
+        f"{name} has no column or graph attribute '{wanted}'. It has: {', '.join(names[:30]) or 'none'}."
+    )
 
 
 def cells_of(graphs: Sequence[Graph], column: str) -> list[str]:
@@ -54,7 +59,9 @@ def label_columns(name: str, graphs: Sequence[Graph], wanted: str) -> list[str]:
     return [guess]
 
 
-def with_labels(name: str, graphs: list[Graph], columns: list[str], kind: str) -> tuple[list[Graph], Task, list[str]]:
+def with_labels(
+    name: str, graphs: list[Graph], columns: list[str], kind: str
+) -> tuple[list[Graph], Task, list[str]]:
     """The graphs that have a label, with `meta["y"]` set. `kind` is auto, classes or regression."""
     table = [cells_of(graphs, column) for column in columns]
     present = [cell for cells in table for cell in cells if not is_missing(cell)]
@@ -68,17 +75,27 @@ def with_labels(name: str, graphs: list[Graph], columns: list[str], kind: str) -
         index = {folded: number for number, folded in enumerate(sorted(spellings))}
         ys = [index.get(cell.casefold()) for cell in table[0]]
     else:
-        values = np.column_stack([numbers(cells, f"{name}, column '{c}'") for c, cells in zip(columns, table, strict=True)])
+        values = np.column_stack(
+            [numbers(cells, f"{name}, column '{c}'") for c, cells in zip(columns, table, strict=True)]
+        )
         values[np.isinf(values)] = np.nan
         distinct = np.unique(values[~np.isnan(values)])
         discrete = kind == "classes" or (kind == "auto" and len(distinct) <= 10 and (distinct % 1 == 0).all())
         if discrete and len(columns) == 1:
             task = _classes(name, columns[0], [f"{value:g}" for value in distinct])
-            ys = [None if np.isnan(value) else int(np.searchsorted(distinct, value)) for value in values[:, 0]]
+            ys = [
+                None if np.isnan(value) else int(np.searchsorted(distinct, value)) for value in values[:, 0]
+            ]
         else:
             if discrete and not set(distinct) <= {0, 1}:
-                raise LensError(f"{name}: several class columns must each hold 0, 1 or nothing. For numbers, choose regression.")
-            task = Task(type="multilabel" if discrete else "regression", names=columns, metric="roc_auc" if discrete else "rmse")
+                raise LensError(
+                    f"{name}: several class columns must each hold 0, 1 or nothing. For numbers, choose regression."
+                )
+            task = Task(
+                type="multilabel" if discrete else "regression",
+                names=columns,
+                metric="roc_auc" if discrete else "rmse",
+            )
             ys = [None if np.isnan(row).all() else row.tolist() for row in values]
     labelled = [replace(g, meta={**g.meta, "y": y}) for g, y in zip(graphs, ys, strict=True) if y is not None]
     unlabelled = len(graphs) - len(labelled)
@@ -87,9 +104,13 @@ def with_labels(name: str, graphs: list[Graph], columns: list[str], kind: str) -
 
 def _classes(name: str, column: str, names: list[str]) -> Task:
     if len(names) < 2:
-        raise LensError(f"{name}: '{column}' holds {'only the class ' + repr(names[0]) if names else 'no label'}; training needs two.")
+        raise LensError(
+            f"{name}: '{column}' holds {'only the class ' + repr(names[0]) if names else 'no label'}; training needs two."
+        )
     if len(names) > MAX_CLASSES:
-        raise LensError(f"{name}: '{column}' has {len(names):,} different values, too many for classes. Is it the label?")
+        raise LensError(
+            f"{name}: '{column}' has {len(names):,} different values, too many for classes. Is it the label?"
+        )
     return Task(type="classes", names=names, metric="roc_auc" if len(names) == 2 else "accuracy")
 
 
@@ -108,7 +129,11 @@ def without_salts(graphs: list[Graph]) -> tuple[list[Graph], list[str]]:
             parent = graph_from_mol(mol, graph.name)
             graph = replace(parent, meta=graph.meta | parent.meta)
             stripped += 1
-        result.append(replace(graph, meta={**graph.meta, "canonical": Chem.MolToSmiles(Chem.RemoveHs(mol, sanitize=False))}))
+        result.append(
+            replace(
+                graph, meta={**graph.meta, "canonical": Chem.MolToSmiles(Chem.RemoveHs(mol, sanitize=False))}
+            )
+        )
     return result, [f"Salts and mixtures: {stripped:,} reduced to their largest fragment."]
 
 
@@ -119,7 +144,9 @@ def without_duplicates(graphs: list[Graph], task: Task) -> tuple[list[Graph], li
         copies[graph.meta.get("canonical") or " ".join(graph.node_labels).casefold()].append(graph)
     kept, merged, conflicts = [], 0, 0
     for group in copies.values():
-        ys = np.ma.masked_invalid(np.array([graph.meta["y"] for graph in group], np.float64).reshape(len(group), -1))
+        ys = np.ma.masked_invalid(
+            np.array([graph.meta["y"] for graph in group], np.float64).reshape(len(group), -1)
+        )
         disagree = bool((ys.max(0) != ys.min(0)).any())
         conflicts += disagree
         if disagree and task.type != "regression":

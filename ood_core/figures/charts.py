@@ -14,7 +14,9 @@ def label(text: object) -> str:
     return escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
 
 
-def styled(figure: go.Figure, theme: Theme, height: int = 320, x: str = "", y: str = "", **layout: Any) -> go.Figure:
+def styled(
+    figure: go.Figure, theme: Theme, height: int = 320, x: str = "", y: str = "", **layout: Any
+) -> go.Figure:
     """Apply the theme, axis titles and a legend on top."""
     figure.update_layout(
         template="none",
@@ -32,18 +34,36 @@ def styled(figure: go.Figure, theme: Theme, height: int = 320, x: str = "", y: s
     return figure.update_layout(**layout)
 
 
-def lines(series: Mapping[str, tuple[Any, Any]], theme: Theme, x: str, y: str, height: int = 280, markers: bool = False) -> go.Figure:
+def lines(
+    series: Mapping[str, tuple[Any, Any]],
+    theme: Theme,
+    x: str,
+    y: str,
+    height: int = 280,
+    markers: bool = False,
+) -> go.Figure:
     traces = [
-        go.Scatter(x=xs, y=ys, name=label(name), mode="lines+markers" if markers else "lines", line_color=category(number))
+        go.Scatter(
+            x=xs,
+            y=ys,
+            name=label(name),
+            mode="lines+markers" if markers else "lines",
+            line_color=category(number),
+        )
         for number, (name, (xs, ys)) in enumerate(series.items())
     ]
     return styled(go.Figure(traces), theme, height, x, y, showlegend=True)
 
 
-def history(records: Sequence[Mapping[str, Any]], keys: Sequence[str], theme: Theme, y: str = "", height: int = 260) -> go.Figure:
+def history(
+    records: Sequence[Mapping[str, Any]], keys: Sequence[str], theme: Theme, y: str = "", height: int = 260
+) -> go.Figure:
     """The named values of a run's history, over its epochs."""
     series = {
-        key.replace("val_", "validation ").replace("_", " "): ([r["epoch"] for r in rows], [r[key] for r in rows])
+        key.replace("val_", "validation ").replace("_", " "): (
+            [r["epoch"] for r in rows],
+            [r[key] for r in rows],
+        )
         for key in keys
         if (rows := [record for record in records if key in record])
     }
@@ -76,7 +96,9 @@ def heatmap(
         hovertemplate="%{y}, %{x}: %{z:.3g}<extra></extra>",
     )
     figure = styled(go.Figure(trace), theme, height, x, y)
-    return figure.update_xaxes(type="category", showgrid=False).update_yaxes(type="category", autorange="reversed", showgrid=False)
+    return figure.update_xaxes(type="category", showgrid=False).update_yaxes(
+        type="category", autorange="reversed", showgrid=False
+    )
 
 
 def grouped_bars(
@@ -94,11 +116,15 @@ def grouped_bars(
             y=list(values),
             name=label(name),
             marker_color=category(number),
-            error_y={"array": list(spreads[name]), "color": theme.muted, "thickness": 1.2} if spreads else None,
+            error_y={"array": list(spreads[name]), "color": theme.muted, "thickness": 1.2}
+            if spreads
+            else None,
         )
         for number, (name, values) in enumerate(series.items())
     ]
-    return styled(go.Figure(traces), theme, height, x, y, showlegend=len(series) > 1).update_xaxes(type="category")
+    return styled(go.Figure(traces), theme, height, x, y, showlegend=len(series) > 1).update_xaxes(
+        type="category"
+    )
 
 
 def scatter_map(
@@ -114,7 +140,11 @@ def scatter_map(
     """A 2-D map whose points carry their row number. `colour` indexes `colour_names`, or is the number so named."""
     points = points.astype(np.float32)
     rows, texts = np.arange(len(points)), np.array([label(name) for name in hover])
-    groups = [(colour_names, rows)] if isinstance(colour_names, str) else [(name, rows[colour == n]) for n, name in enumerate(colour_names)]
+    groups = (
+        [(colour_names, rows)]
+        if isinstance(colour_names, str)
+        else [(name, rows[colour == n]) for n, name in enumerate(colour_names)]
+    )
     figure = go.Figure()
     for number, (name, members) in enumerate(groups):
         marker: dict[str, Any] = {"size": 6, "opacity": 0.75, "color": category(number)}
@@ -135,8 +165,28 @@ def scatter_map(
             unselected={"marker": {"opacity": 0.15}},
         )
     if star is not None:
-        marker = {"symbol": "star", "size": 20, "color": theme.text, "line": {"color": theme.background, "width": 1.5}}
-        figure.add_scatter(x=[star[0]], y=[star[1]], mode="markers", name="your graph", marker=marker, hoverinfo="name", unselected={"marker": {"opacity": 1}})
-    hidden = {"showticklabels": False, "showgrid": False, "ticks": "", "showline": True, "mirror": True, "linecolor": theme.grid}
+        marker = {
+            "symbol": "star",
+            "size": 20,
+            "color": theme.text,
+            "line": {"color": theme.background, "width": 1.5},
+        }
+        figure.add_scatter(
+            x=[star[0]],
+            y=[star[1]],
+            mode="markers",
+            name="your graph",
+            marker=marker,
+            hoverinfo="name",
+            unselected={"marker": {"opacity": 1}},
+        )
+    hidden = {
+        "showticklabels": False,
+        "showgrid": False,
+        "ticks": "",
+        "showline": True,
+        "mirror": True,
+        "linecolor": theme.grid,
+    }
     styled(figure, theme, height, dragmode="lasso", clickmode="event+select", legend_itemsizing="constant")
     return figure.update_xaxes(**hidden).update_yaxes(**hidden)

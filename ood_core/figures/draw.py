@@ -54,21 +54,35 @@ def shared_frame(explanations: Sequence[Explanation]) -> Frame | None:
     return frame_for(graph, kept, -ranks)
 
 
-def draw_rationale(explanation: Explanation, theme: Theme, width: int = 360, height: int = 260, labels: bool = False) -> str:
+def draw_rationale(
+    explanation: Explanation, theme: Theme, width: int = 360, height: int = 260, labels: bool = False
+) -> str:
     frame = shared_frame([explanation])
     return draw(explanation.graph, rationale_marks(explanation), theme, width, height, frame, labels)
 
 
-def figure(picture: str, title: str, entries: Sequence[LegendEntry], footnotes: Sequence[str], theme: Theme) -> str:
+def figure(
+    picture: str, title: str, entries: Sequence[LegendEntry], footnotes: Sequence[str], theme: Theme
+) -> str:
     """A picture with its title, legend and footnotes, to stand alone in a paper."""
     width, height = map(float, re.findall(r'(?:width|height)="(\d+)"', picture)[:2])
     key, key_height = svg.legend(entries, height + 32, width, theme)
     bottom = height + 32 + key_height
     lines = [line for note in footnotes if note for line in textwrap.wrap(note, int(width / 6.2))]
     parts = [
-        svg.text((10, 21), textwrap.shorten(title, int(width / 8.6), placeholder="…"), theme.text, 15, "start", 'font-weight="600"'),
+        svg.text(
+            (10, 21),
+            textwrap.shorten(title, int(width / 8.6), placeholder="…"),
+            theme.text,
+            15,
+            "start",
+            'font-weight="600"',
+        ),
         f'<g transform="translate(0 30)">{picture}</g>',
         *key,
-        *(svg.text((10, bottom + 14 + 15 * row), line, theme.muted, 11, "start") for row, line in enumerate(lines)),
+        *(
+            svg.text((10, bottom + 14 + 15 * row), line, theme.muted, 11, "start")
+            for row, line in enumerate(lines)
+        ),
     ]
     return svg.document(width, bottom + 15 * len(lines) + 8, parts, theme.background)

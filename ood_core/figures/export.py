@@ -23,7 +23,11 @@ _PNG_ZOOM = 3
 
 def inert(cell: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    formula = isinstance(cell, str) and cell.lstrip()[:1] in tuple("=+-@") and not re.fullmatch(r"-\d+(\.\d+)?", cell)
+    formula = (
+        isinstance(cell, str)
+        and cell.lstrip()[:1] in tuple("=+-@")
+        and not re.fullmatch(r"-\d+(\.\d+)?", cell)
+    )
     return f"'{cell}" if formula else cell
 
 
@@ -42,7 +46,11 @@ def as_csv(explanations: Sequence[Explanation]) -> bytes:
     for explanation in explanations:
         result = explanation.to_json()
         labels = {node["id"]: node["label"] for node in result["nodes"]}
-        lone = [{"source": node} for node, degree in zip(labels, explanation.graph.degrees(), strict=True) if not degree]
+        lone = [
+            {"source": node}
+            for node, degree in zip(labels, explanation.graph.degrees(), strict=True)
+            if not degree
+        ]
         verdict = [explanation.prediction, explanation.confidence, " ".join(explanation.warnings)]
         for edge in result["edges"] + lone:
             edge |= {f"{end}_label": labels.get(edge.get(end)) for end in ("source", "target")}
@@ -65,8 +73,15 @@ def as_graphml(explanations: Sequence[Explanation]) -> bytes:
         for name, value in values.items():
             if (parent.tag, name) not in keys:
                 keys[parent.tag, name] = f"d{len(keys)}"
-                kind = "boolean" if isinstance(value, bool) else "string" if isinstance(value, str) else "double"
-                attributes = {"id": keys[parent.tag, name], "for": parent.tag, "attr.name": name, "attr.type": kind}
+                kind = (
+                    "boolean" if isinstance(value, bool) else "string" if isinstance(value, str) else "double"
+                )
+                attributes = {
+                    "id": keys[parent.tag, name],
+                    "for": parent.tag,
+                    "attr.name": name,
+                    "attr.type": kind,
+                }
                 root.insert(len(keys) - 1, ElementTree.Element("key", attributes))
             data = ElementTree.SubElement(parent, "data", key=keys[parent.tag, name])
             data.text = value if isinstance(value, str) else json.dumps(value)
@@ -75,12 +90,17 @@ def as_graphml(explanations: Sequence[Explanation]) -> bytes:
         result, source = explanation.to_json(), explanation.graph
         graph = ElementTree.SubElement(root, "graph", id=result["name"], edgedefault="undirected")
         add(graph, {"prediction": str(result["prediction"]), "kind": source.kind})
-        attributes = {name: v.tolist() for name, v in source.node_data.items() if v.ndim == 1 and name != "truth"}
+        attributes = {
+            name: v.tolist() for name, v in source.node_data.items() if v.ndim == 1 and name != "truth"
+        }
         for position, node in enumerate(result["nodes"]):
             element = ElementTree.SubElement(graph, "node", id=node.pop("id"))
             add(element, {name: values[position] for name, values in attributes.items()} | node)
         for edge in result["edges"]:
-            add(ElementTree.SubElement(graph, "edge", source=edge.pop("source"), target=edge.pop("target")), edge)
+            add(
+                ElementTree.SubElement(graph, "edge", source=edge.pop("source"), target=edge.pop("target")),
+                edge,
+            )
     return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
 
 
@@ -105,7 +125,9 @@ def to_bytes(form: str, results: Mapping[Run, Sequence[Explanation]], notes: Seq
     run, explanations = next(iter(results.items()))
     if form == "html":
         about = [f"{r.id} was trained to predict {r.info.predicts}. {r.info.caveat}" for r in results]
-        return html_report({r.id: explained for r, explained in results.items()}, [*about, *notes]).encode("utf-8", "replace")
+        return html_report({r.id: explained for r, explained in results.items()}, [*about, *notes]).encode(
+            "utf-8", "replace"
+        )
     if form == "json":
         return json.dumps(as_json(run, explanations, notes), indent=1).encode()
     if form in ("svg", "png"):

@@ -25,7 +25,9 @@ def is_drawable(graph: Graph) -> bool:
     return graph.num_nodes <= MAX_DRAWN_NODES and graph.num_edges <= MAX_DRAWN_EDGES and not dense
 
 
-def surroundings(graph: Graph, core: np.ndarray, nodes: int = CROP_NODES, fan: int = 4) -> tuple[np.ndarray, np.ndarray]:
+def surroundings(
+    graph: Graph, core: np.ndarray, nodes: int = CROP_NODES, fan: int = 4
+) -> tuple[np.ndarray, np.ndarray]:
     """Edge and node masks: the `core` edges, and a tree that grows from them by `fan` neighbours a node."""
     edge_of = sparse.csr_array(
         (np.tile(np.arange(1, graph.num_edges + 1), 2), (graph.edges.T.ravel(), graph.edges.T[::-1].ravel())),
@@ -58,7 +60,9 @@ def _layout(count: int, edge_bytes: bytes, focus_bytes: bytes) -> np.ndarray:
     edges, focus = np.frombuffer(edge_bytes, np.int32).reshape(-1, 2), np.frombuffer(focus_bytes, bool)
     inside = np.isin(np.arange(count), edges[focus])
     crossing = edges[inside[edges].sum(axis=1) == 1]
-    one_piece = focus.any() and csgraph.connected_components(adjacency(edges[focus], count))[0] == (~inside).sum() + 1
+    one_piece = (
+        focus.any() and csgraph.connected_components(adjacency(edges[focus], count))[0] == (~inside).sum() + 1
+    )
     if one_piece and len(crossing) <= _MAX_CROSSING and (~inside).sum() >= 4:
         return _side_by_side(edges, inside, crossing)
     return _plain_layout(count, edges)
@@ -82,7 +86,9 @@ def _side_by_side(edges: np.ndarray, inside: np.ndarray, crossing: np.ndarray) -
     extent = np.ptp(rest, axis=0).max()
     motif *= max(1.0, 0.42 * extent / np.ptp(motif, axis=0).max())
     gap = max(0.8, 0.14 * extent)
-    points[inside] = motif + np.array([rest[:, 0].max() - motif[:, 0].min() + gap, (rest[:, 1].min() + rest[:, 1].max()) / 2])
+    points[inside] = motif + np.array(
+        [rest[:, 0].max() - motif[:, 0].min() + gap, (rest[:, 1].min() + rest[:, 1].max()) / 2]
+    )
     return points
 
 
@@ -104,7 +110,11 @@ def _plain_layout(count: int, edges: np.ndarray) -> np.ndarray:
     distances = _distances(count, edges, lengths)
     # A small graph is cheap, and one start can leave it twisted.
     attempts = [_stress_majorisation(distances, seed) for seed in range(8 if count <= 8 else 1)]
-    points = min(attempts, key=lambda attempt: _untidiness(attempt, edges, distances)) if count <= 8 else attempts[0]
+    points = (
+        min(attempts, key=lambda attempt: _untidiness(attempt, edges, distances))
+        if count <= 8
+        else attempts[0]
+    )
     points -= points.mean(0)
     return points @ np.linalg.svd(points, full_matrices=False)[2].T
 
@@ -158,8 +168,12 @@ def _stress_majorisation(distances: np.ndarray, seed: int) -> np.ndarray:
     return points
 
 
-def fit_to(points: np.ndarray, width: float, height: float, margin: float, stretch: float = 1.35) -> np.ndarray:
+def fit_to(
+    points: np.ndarray, width: float, height: float, margin: float, stretch: float = 1.35
+) -> np.ndarray:
     """Scale into a frame, distorting by at most `stretch`."""
     low, high = points.min(0), points.max(0)
     scale = (np.array([width, height]) - 2 * margin) / np.maximum(high - low, 1e-6)
-    return (points - (low + high) / 2) * np.minimum(scale, stretch * scale.min()) + np.array([width, height]) / 2
+    return (points - (low + high) / 2) * np.minimum(scale, stretch * scale.min()) + np.array(
+        [width, height]
+    ) / 2

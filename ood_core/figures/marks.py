@@ -33,7 +33,14 @@ class Marks:
     def blank(cls, graph: Graph) -> "Marks":
         edges, nodes = graph.num_edges, graph.num_nodes
         colours = np.full(edges, "", object), np.full(nodes, "", object)
-        return cls(colours[0], np.ones(edges), colours[1], np.ones(nodes), np.zeros(edges, bool), np.ones(edges, bool))
+        return cls(
+            colours[0],
+            np.ones(edges),
+            colours[1],
+            np.ones(nodes),
+            np.zeros(edges, bool),
+            np.ones(edges, bool),
+        )
 
     @property
     def lit(self) -> np.ndarray:
@@ -44,7 +51,9 @@ class Marks:
         return Marks(**{name: None if v is None else v[masks[name]] for name, v in vars(self).items()})  # type: ignore[arg-type]
 
 
-def edge_marks(graph: Graph, colours: Sequence[str] | np.ndarray, strength: np.ndarray | None = None) -> Marks:
+def edge_marks(
+    graph: Graph, colours: Sequence[str] | np.ndarray, strength: np.ndarray | None = None
+) -> Marks:
     """Coloured edges, each node taking after its strongest edge."""
     marks = replace(Marks.blank(graph), edge_colours=np.array(colours, object))
     marks.edge_strength = marks.edge_strength if strength is None else strength
@@ -91,7 +100,9 @@ def rationale_marks(explanation: Explanation, kept: np.ndarray | None = None, pa
     marks = edge_marks(graph, colours, relative(explanation.edge_scores))
     if by_word and explanation.node_support is not None:
         lit = (marks.node_colours != "") | (graph.num_edges == 0)
-        marks.node_colours = np.where(lit, np.where(_against(explanation.node_support), AGAINST, INVARIANT), "").astype(object)
+        marks.node_colours = np.where(
+            lit, np.where(_against(explanation.node_support), AGAINST, INVARIANT), ""
+        ).astype(object)
         marks.node_strength = relative(explanation.node_scores)
     marks.shown = {"whole": marks.shown, "invariant": kept, "variant": ~kept}[part]
     if graph.truth is not None and graph.truth.dtype == bool and graph.kind != "digit":
@@ -111,7 +122,9 @@ def rationale_legend(explanations: Sequence[Explanation], theme: Theme) -> list[
             ("lowers it" if numeric else "against it", AGAINST, "line"),
         ]
     entries.append(("the rest" if name != "invariant" else "variant", theme.variant, "thin"))
-    if first.graph.kind != "digit" and any(e.graph.truth is not None and e.graph.truth.any() for e in explanations):
+    if first.graph.kind != "digit" and any(
+        e.graph.truth is not None and e.graph.truth.any() for e in explanations
+    ):
         entries.append(("known truth", TRUTH, "outline"))
     if first.graph.kind == "sentence" and any("truth" in e.graph.node_data for e in explanations):
         entries.append(("non-neutral in the treebank", TRUTH, "thin"))

@@ -13,7 +13,9 @@ from ood_core.graphs.graph import Graph
 from ood_core.graphs.molecules import molecule_of
 
 
-def draw_molecule(graph: Graph, marks: Marks, theme: Theme, width: int, height: int, labels: bool = False) -> str:
+def draw_molecule(
+    graph: Graph, marks: Marks, theme: Theme, width: int, height: int, labels: bool = False
+) -> str:
     mol, nodes = _without_idle_hydrogens(graph, marks)
     drawer = rdMolDraw2D.MolDraw2DSVG(width, height)
     options = drawer.drawOptions()
@@ -40,13 +42,19 @@ def draw_molecule(graph: Graph, marks: Marks, theme: Theme, width: int, height: 
     bonds = {edge: (at[u], at[v]) for edge, (u, v) in enumerate(graph.edges.tolist()) if u in at and v in at}
     length = min([abs(complex(*a) - complex(*b)) for a, b in bonds.values()], default=30)
     band = min(max(0.42 * length, 6), 17)
-    under = svg.outlines([ends for edge, ends in bonds.items() if marks.outlined[edge]], theme.background, band + 6)
+    under = svg.outlines(
+        [ends for edge, ends in bonds.items() if marks.outlined[edge]], theme.background, band + 6
+    )
     for edge in sorted(bonds, key=lambda edge: marks.edge_strength[edge]):
         if marks.edge_colours[edge]:
             shade = 0.08 + 0.47 * float(marks.edge_strength[edge]) ** 2
             under.append(svg.line(*bonds[edge], mix(theme.background, marks.edge_colours[edge], shade), band))
     if not marks.lit.any():
-        under += [svg.circle(at[node], 0.75 * band, colour, 0.55) for node in nodes if (colour := marks.node_colours[node])]
+        under += [
+            svg.circle(at[node], 0.75 * band, colour, 0.55)
+            for node in nodes
+            if (colour := marks.node_colours[node])
+        ]
     active = graph.touched(marks.shown) | (graph.degrees() == 0)
 
     def faded(match: re.Match[str]) -> str:

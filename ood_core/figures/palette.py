@@ -6,7 +6,18 @@ ACCENT = "#D55E00"
 INVARIANT = "#E8590C"
 AGAINST = "#1C7ED6"  # a highlighted part that speaks against the prediction
 TRUTH = "#009E73"
-CATEGORIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C6BB1", "#B8A800", "#8A8F98", "#8C564B")
+CATEGORIES = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#8C6BB1",
+    "#B8A800",
+    "#8A8F98",
+    "#8C564B",
+)
 FONT = "'Source Sans', 'Source Sans Pro', 'DejaVu Sans', Helvetica, Arial, sans-serif"
 
 

@@ -29,11 +29,15 @@ def html_report(results: Mapping[str, Sequence[Explanation]], notes: Sequence[st
     scenes: list[dict[str, object]] = []
     body = [f"<p class=note>{escape(note)}</p>" for note in notes]
     if len(by_graph) > MAX_GRAPHS:
-        body.append(f"<p class=warning>The first {MAX_GRAPHS} of {len(by_graph):,} graphs. Export CSV for all.</p>")
+        body.append(
+            f"<p class=warning>The first {MAX_GRAPHS} of {len(by_graph):,} graphs. Export CSV for all.</p>"
+        )
     for explanations in by_graph[:MAX_GRAPHS]:
         same = all(e.graph.num_edges == explanations[0].graph.num_edges for e in explanations)
         key, height = svg.legend(rationale_legend(explanations, LIGHT), 0, 960, LIGHT)
-        body.append(f"<h2>{escape(explanations[0].graph.name)}</h2>{svg.document(960, height, key)}<div class=row>")
+        body.append(
+            f"<h2>{escape(explanations[0].graph.name)}</h2>{svg.document(960, height, key)}<div class=row>"
+        )
         for name, explanation in zip(results, explanations, strict=True):
             frame, marks = shared_frame(explanations if same else [explanation]), rationale_marks(explanation)
             if frame is None:
@@ -56,7 +60,8 @@ def html_report(results: Mapping[str, Sequence[Explanation]], notes: Sequence[st
 def _card(name: str, explanation: Explanation, picture: str) -> str:
     graph = explanation.graph
     rows = [
-        "".join(f"<td>{escape(graph.node_labels[end])}" for end in graph.edges[edge]) + f"<td>{explanation.edge_scores[edge]:.3f}"
+        "".join(f"<td>{escape(graph.node_labels[end])}" for end in graph.edges[edge])
+        + f"<td>{explanation.edge_scores[edge]:.3f}"
         for edge in (-explanation.edge_scores).argsort(kind="stable")[:_TOP_EDGES]
     ]
     remarks = ["Post-hoc ranking"] * explanation.post_hoc + [score_range(explanation), *explanation.notes]

@@ -31,7 +31,9 @@ class Frame:
 
 
 def fixed_frame(graph: Graph, pixels: np.ndarray) -> Frame:
-    return Frame(graph, pixels, np.ones(graph.num_edges, bool), np.ones(graph.num_nodes, bool), in_pixels=True)
+    return Frame(
+        graph, pixels, np.ones(graph.num_edges, bool), np.ones(graph.num_nodes, bool), in_pixels=True
+    )
 
 
 def frame_for(graph: Graph, focus: np.ndarray | None = None, scores: np.ndarray | None = None) -> Frame:
@@ -49,7 +51,13 @@ def frame_for(graph: Graph, focus: np.ndarray | None = None, scores: np.ndarray 
 
 
 def scene(
-    frame: Frame, marks: Marks, theme: Theme, width: int, height: int, labels: bool = False, zoom: bool = False
+    frame: Frame,
+    marks: Marks,
+    theme: Theme,
+    width: int,
+    height: int,
+    labels: bool = False,
+    zoom: bool = False,
 ) -> dict[str, Any]:
     """Pixel coordinates and styles. `zoom` fills the picture with the shown edges alone."""
     graph, marks = frame.graph, marks.cropped(frame.edge_mask, frame.node_mask)
@@ -73,7 +81,9 @@ def scene(
                 "y": round(points[node, 1], 1),
                 "radius": max(radius * 1.15, 3.5) if colour else radius * 0.85,
                 "colour": _tint(colour, marks.node_strength[node], theme) if active[node] else trace,
-                "label": (text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…") if named else "",
+                "label": (text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…")
+                if named
+                else "",
                 "tooltip": text if text == graph.ids[node] else f"{text} ({graph.ids[node]})",
             }
         )

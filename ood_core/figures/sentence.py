@@ -46,8 +46,12 @@ def draw_sentence(graph: Graph, marks: Marks, theme: Theme, width: int) -> str:
     for node, (word, centre, box, top) in enumerate(zip(words, centres, boxes, tops, strict=True)):
         if colour := marks.node_colours[node]:
             fill = mix(theme.background, colour, 0.06 + 0.56 * float(marks.node_strength[node]) ** 2)
-            parts.append(f'<rect x="{centre - box / 2:.1f}" y="{top + 2}" width="{box:.1f}" height="{_WORD_HEIGHT}" rx="5" fill="{fill}"/>')
-        ink = theme.text if colour else theme.muted if active[node] else mix(theme.background, theme.muted, 0.3)
+            parts.append(
+                f'<rect x="{centre - box / 2:.1f}" y="{top + 2}" width="{box:.1f}" height="{_WORD_HEIGHT}" rx="5" fill="{fill}"/>'
+            )
+        ink = (
+            theme.text if colour else theme.muted if active[node] else mix(theme.background, theme.muted, 0.3)
+        )
         parts.append(svg.text((centre, top + 19), word, ink, _SIZE))
         if truth is not None and truth[node]:
             y = top + _WORD_HEIGHT + 4

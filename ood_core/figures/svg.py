@@ -30,14 +30,18 @@ def line(a: Point, b: Point, colour: str, width: float, opacity: float = 1.0) ->
 
 def outlines(segments: Sequence[tuple[Point, Point]], background: str, width: float = 10.0) -> list[str]:
     """One contour around all the segments."""
-    return [line(a, b, colour, w) for colour, w in ((TRUTH, width), (background, width - 3)) for a, b in segments]
+    return [
+        line(a, b, colour, w) for colour, w in ((TRUTH, width), (background, width - 3)) for a, b in segments
+    ]
 
 
 def circle(centre: Point, radius: float, colour: str, opacity: float = 1.0) -> str:
     return f'<circle cx="{centre[0]:.1f}" cy="{centre[1]:.1f}" r="{radius:.1f}" fill="{colour}" opacity="{opacity:.2f}"/>'
 
 
-def text(at: Point, content: str, colour: str, size: float = 13, anchor: str = "middle", extra: str = "") -> str:
+def text(
+    at: Point, content: str, colour: str, size: float = 13, anchor: str = "middle", extra: str = ""
+) -> str:
     return (
         f'<text x="{at[0]:.1f}" y="{at[1]:.1f}" fill="{colour}" font-size="{size}" text-anchor="{anchor}" {extra}>'
         f"{escape(_ILLEGAL.sub('', content))}</text>"
@@ -46,14 +50,18 @@ def text(at: Point, content: str, colour: str, size: float = 13, anchor: str = "
 
 def text_width(content: str, size: float) -> float:
     """An estimate on the wide side, as the viewer's font is unknown."""
-    return size * sum(1.05 if ord(c) > 0x2E7F or c in "mwMW" else 0.34 if c in "ijlt.,'!;:fr " else 0.64 for c in content)
+    return size * sum(
+        1.05 if ord(c) > 0x2E7F or c in "mwMW" else 0.34 if c in "ijlt.,'!;:fr " else 0.64 for c in content
+    )
 
 
 def swatch(x: float, y: float, colour: str, form: str, theme: Theme) -> str:
     ends = (x + 5, y), (x + 21, y)
     if form == "outline":
         return "".join(outlines([ends], theme.background))
-    return circle((x + 15, y), 5, colour) if form == "dot" else line(*ends, colour, 4 if form == "line" else 1.6)
+    return (
+        circle((x + 15, y), 5, colour) if form == "dot" else line(*ends, colour, 4 if form == "line" else 1.6)
+    )
 
 
 def legend(entries: Sequence[LegendEntry], top: float, width: float, theme: Theme) -> tuple[list[str], float]:
@@ -70,7 +78,9 @@ def legend(entries: Sequence[LegendEntry], top: float, width: float, theme: Them
 
 def node_link(scene: dict[str, Any]) -> str:
     at = {node["id"]: (node["x"], node["y"]) for node in scene["nodes"]}
-    parts = outlines([(at[e["from"]], at[e["to"]]) for e in scene["edges"] if e["outlined"]], scene["background"], 11)
+    parts = outlines(
+        [(at[e["from"]], at[e["to"]]) for e in scene["edges"] if e["outlined"]], scene["background"], 11
+    )
     parts += [line(at[e["from"]], at[e["to"]], e["colour"], e["width"]) for e in scene["edges"]]
     parts += [circle(at[node["id"]], node["radius"], node["colour"]) for node in scene["nodes"]]
     halo = f'stroke="{scene["background"]}" stroke-width="3" paint-order="stroke"'

@@ -138,12 +138,16 @@ class Batch:
                 **self._payload(slice(n0, n1), slice(e0, e1), slice(first, last)),
             )
 
-    def _payload(self, nodes: Tensor | slice, edges: Tensor | slice, graphs: Tensor | slice) -> dict[str, Any]:
+    def _payload(
+        self, nodes: Tensor | slice, edges: Tensor | slice, graphs: Tensor | slice
+    ) -> dict[str, Any]:
         rows = {**dict.fromkeys(_NODE_FIELDS, nodes), "edge_x": edges, **dict.fromkeys(_GRAPH_FIELDS, graphs)}
         return {name: _rows(getattr(self, name), which) for name, which in rows.items()}
 
 
-def collate(graphs: Sequence[Graph], encoder: Encoder, structure: bool = False, task: Task | None = None) -> Batch:
+def collate(
+    graphs: Sequence[Graph], encoder: Encoder, structure: bool = False, task: Task | None = None
+) -> Batch:
     """Encode prepared graphs on the CPU. With a `task`, labels and environments come along."""
     node_counts = np.array([graph.num_nodes for graph in graphs])
     starts = np.repeat(np.cumsum(node_counts) - node_counts, [graph.num_edges for graph in graphs])

@@ -21,7 +21,8 @@ def digit_graph(image: np.ndarray, name: str) -> Graph:
     segments = np.random.default_rng(0).permutation(segments.max() + 1)[segments]
     sizes = np.bincount(segments)
     ink, row, column = (
-        (np.bincount(segments, values.ravel()) / sizes).round(4) for values in (image, *np.indices(image.shape) / 28)
+        (np.bincount(segments, values.ravel()) / sizes).round(4)
+        for values in (image, *np.indices(image.shape) / 28)
     )
     edges = np.argwhere(np.triu(np.hypot(row[:, None] - row, column[:, None] - column) < REACH, 1))
     return Graph(

@@ -24,7 +24,9 @@ def add_node(graph: Graph) -> Graph:
         ids=[*graph.ids, node],
         labels=None if graph.labels is None else [*graph.labels, node],
         node_data={
-            name: np.concatenate([values, np.full((1, *values.shape[1:]), np.nan if values.dtype.kind == "f" else "")])
+            name: np.concatenate(
+                [values, np.full((1, *values.shape[1:]), np.nan if values.dtype.kind == "f" else "")]
+            )
             for name, values in graph.node_data.items()
             if name != "truth"
         },

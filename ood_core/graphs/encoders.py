@@ -83,7 +83,9 @@ class Column(BaseModel):
     def encode(self, graph: Graph) -> np.ndarray:
         values = graph.node_data.get(self.name)
         if values is None:
-            raise LensError(f"{graph.name}: this run needs the node attribute '{self.name}', which is missing.")
+            raise LensError(
+                f"{graph.name}: this run needs the node attribute '{self.name}', which is missing."
+            )
         if self.categories:
             return category_names(values)[:, None] == np.array(self.categories)
         try:

@@ -77,7 +77,9 @@ class Explanation:
         graph = self.graph
         nodes: list[dict[str, Any]] = [
             {"id": node, "label": label, "score": score}
-            for node, label, score in zip(graph.ids, graph.node_labels, self.node_scores.tolist(), strict=True)
+            for node, label, score in zip(
+                graph.ids, graph.node_labels, self.node_scores.tolist(), strict=True
+            )
         ]
         edges: list[dict[str, Any]] = [
             {"source": graph.ids[u], "target": graph.ids[v], "score": score, "invariant": kept}

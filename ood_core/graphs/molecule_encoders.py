@@ -21,7 +21,9 @@ class MoleculeEncoder(Encoder):
 
     def warnings(self, graph: Graph) -> list[str]:
         unknown = ", ".join(sorted(set(graph.node_labels) - set(self.elements)))
-        return [f"Training never saw {unknown}, so the model knows nothing of that element."] if unknown else []
+        return (
+            [f"Training never saw {unknown}, so the model knows nothing of that element."] if unknown else []
+        )
 
 
 class AtomEncoder(MoleculeEncoder):
@@ -38,7 +40,9 @@ class AtomEncoder(MoleculeEncoder):
         return super().spec(task, environments).model_copy(update=changes)
 
     def prepare(self, graphs: Sequence[Graph]) -> list[Graph]:
-        return [_without_hydrogens(g) if "atom_order" in g.meta and "H" in g.node_labels else g for g in graphs]
+        return [
+            _without_hydrogens(g) if "atom_order" in g.meta and "H" in g.node_labels else g for g in graphs
+        ]
 
     def node_features(self, graphs: Sequence[Graph]) -> np.ndarray:
         return np.concatenate([graph.node_data["atom"] for graph in graphs]).astype(np.int16)
@@ -76,7 +80,9 @@ def _with_hydrogens(graph: Graph) -> Graph:
         graph,
         ids=numbered(total),
         labels=[*graph.node_labels, *["H"] * len(owners)],
-        edges=np.concatenate([graph.edges, edge_array(np.column_stack([owners, np.arange(graph.num_nodes, total)]))]),
+        edges=np.concatenate(
+            [graph.edges, edge_array(np.column_stack([owners, np.arange(graph.num_nodes, total)]))]
+        ),
         node_data={},
         edge_data={"bond": np.pad(graph.edge_data["bond"].reshape(-1, 3), ((0, len(owners)), (0, 0)))},
     )
@@ -91,4 +97,6 @@ def _without_hydrogens(graph: Graph) -> Graph:
         heavy = Chem.RemoveHs(mol, sanitize=False)
         Chem.SanitizeMol(heavy, catchErrors=True)
     stripped = graph_from_mol(heavy, graph.name)
-    return replace(stripped, ids=[atom.GetProp("node") for atom in heavy.GetAtoms()], meta=graph.meta | stripped.meta)
+    return replace(
+        stripped, ids=[atom.GetProp("node") for atom in heavy.GetAtoms()], meta=graph.meta | stripped.meta
+    )

@@ -12,7 +12,10 @@ from ood_core.graphs.graph import Graph, edge_array, numbered
 ATOM_CATEGORIES = [119, 5, 12, 12, 10, 6, 6, 2, 2]
 # Type, stereo, conjugated.
 BOND_CATEGORIES = [5, 6, 2]
-_HYBRIDS = {getattr(Chem.HybridizationType, name): code for code, name in enumerate(["SP", "SP2", "SP3", "SP3D", "SP3D2"])}
+_HYBRIDS = {
+    getattr(Chem.HybridizationType, name): code
+    for code, name in enumerate(["SP", "SP2", "SP3", "SP3D", "SP3D2"])
+}
 _BOND_TYPES = [Chem.BondType.SINGLE, Chem.BondType.DOUBLE, Chem.BondType.TRIPLE, Chem.BondType.AROMATIC]
 _BOND_CODES = {kind: code for code, kind in enumerate(_BOND_TYPES)}
 
@@ -39,7 +42,9 @@ def graph_from_mol(mol: Any, name: str, smiles: str | None = None) -> Graph:
     meta: dict[str, Any] = {"smiles": smiles or Chem.MolToSmiles(mol)}
     if smiles is None:
         meta["atom_order"] = json.loads(mol.GetProp("_smilesAtomOutputOrder").replace(",]", "]"))
-    bond_codes = [(_BOND_CODES.get(b.GetBondType(), 4), min(int(b.GetStereo()), 5), b.GetIsConjugated()) for b in bonds]
+    bond_codes = [
+        (_BOND_CODES.get(b.GetBondType(), 4), min(int(b.GetStereo()), 5), b.GetIsConjugated()) for b in bonds
+    ]
     return Graph(
         ids=numbered(len(atoms)),
         edges=edge_array([(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds]),
@@ -76,7 +81,9 @@ def _from_bonds(graph: Graph) -> Any:
         atom = Chem.Atom(symbol)
         atom.SetNoImplicit(True)
         mol.AddAtom(atom)
-    for (u, v), code in zip(graph.edges.tolist(), graph.edge_data["bond"].reshape(-1, 3)[:, 0].tolist(), strict=True):
+    for (u, v), code in zip(
+        graph.edges.tolist(), graph.edge_data["bond"].reshape(-1, 3)[:, 0].tolist(), strict=True
+    ):
         mol.AddBond(u, v, _BOND_TYPES[code % 4])
     for atom in mol.GetAtoms():
         valence = sum(bond.GetBondTypeAsDouble() for bond in atom.GetBonds())

@@ -30,7 +30,14 @@ def chain(count: int) -> np.ndarray:
 
 def sentence_graph(words: Sequence[str], name: str = "") -> Graph:
     """Neighbouring words linked. `meta["links"]` says `chain` here and `parse` after parsing."""
-    return Graph(numbered(len(words)), chain(len(words)), name or " ".join(words), "sentence", words, meta={"links": "chain"})
+    return Graph(
+        numbered(len(words)),
+        chain(len(words)),
+        name or " ".join(words),
+        "sentence",
+        words,
+        meta={"links": "chain"},
+    )
 
 
 def parser_available() -> bool:
@@ -51,9 +58,13 @@ def parse(graphs: Sequence[Graph]) -> list[Graph]:
     with _PARSER_LOCK:
         nlp = _parser()
         docs = (
-            Doc(nlp.vocab, words=list(g.node_labels), sent_starts=[True] + [False] * (g.num_nodes - 1)) for g in graphs
+            Doc(nlp.vocab, words=list(g.node_labels), sent_starts=[True] + [False] * (g.num_nodes - 1))
+            for g in graphs
         )
-        arcs = [[(word.head.i, word.i) for word in doc if word.head.i != word.i] for doc in nlp.pipe(docs, batch_size=128)]
+        arcs = [
+            [(word.head.i, word.i) for word in doc if word.head.i != word.i]
+            for doc in nlp.pipe(docs, batch_size=128)
+        ]
     return [with_links(graph, edge_array(pairs), "parse") for graph, pairs in zip(graphs, arcs, strict=True)]
 
 

@@ -21,7 +21,12 @@ def structure_features(edges: np.ndarray, num_nodes: int) -> np.ndarray:
     returns = closed_walks((scale @ quiet @ scale).tocsr())
     clipped = np.clip(degree, 1, HUB_DEGREE + 1)
     # Roots and logarithms spread the small values, where one cycle differs from none.
-    columns = [4 * np.sqrt(returns) - 1, 2 * np.log1p(cycle_counts(quiet)) - 0.5, 4 / clipped - 1, np.log(clipped) - 1]
+    columns = [
+        4 * np.sqrt(returns) - 1,
+        2 * np.log1p(cycle_counts(quiet)) - 0.5,
+        4 / clipped - 1,
+        np.log(clipped) - 1,
+    ]
     return np.column_stack(columns).astype(np.float32)
 
 
@@ -42,5 +47,7 @@ def cycle_counts(links: sparse.csr_array) -> np.ndarray:
     """[N,3]: simple cycles of 3, 4 and 5 edges through each node: closed walks, less those that turn back."""
     degree, walks3, walks4, walks5, _ = closed_walks(links).T
     squares = walks4 - degree**2 - links @ degree + degree
-    pentagons = walks5 + (5 - 2 * degree) * walks3 - links @ walks3 - 2 * (links.multiply(links @ links) @ degree)
+    pentagons = (
+        walks5 + (5 - 2 * degree) * walks3 - links @ walks3 - 2 * (links.multiply(links @ links) @ degree)
+    )
     return np.column_stack([walks3, squares, pentagons]) / 2

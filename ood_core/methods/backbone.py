@@ -66,7 +66,14 @@ class BackboneMethod(GraphMethod[B]):
             "lr": 2e-3,
             "cosine": True,
         },
-        "substructure": {"layers": 2, "dropout": 0.0, "epochs": 16, "batch_size": 128, "lr": 3e-3, "keep": 0.2},
+        "substructure": {
+            "layers": 2,
+            "dropout": 0.0,
+            "epochs": 16,
+            "batch_size": 128,
+            "lr": 3e-3,
+            "keep": 0.2,
+        },
         "benzene": {"layers": 3, "epochs": 5, "keep": 0.3},
         # Larger sets need fewer passes.
         **{name: {"epochs": 20, "batch_size": 128, "lr": 3e-3} for name in ("ames", "tox21", "toxcast")},

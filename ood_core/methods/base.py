@@ -106,7 +106,11 @@ class Method(nn.Module, Generic[C]):
 
     @classmethod
     def preset_names(cls) -> list[str]:
-        return list(dict.fromkeys(["default", *(name for table in cls._tables("presets") for name in table if ":" not in name)]))
+        return list(
+            dict.fromkeys(
+                ["default", *(name for table in cls._tables("presets") for name in table if ":" not in name)]
+            )
+        )
 
     @classmethod
     def configure(cls, info: DatasetInfo, settings: Mapping[str, Any]) -> Any:
@@ -115,10 +119,15 @@ class Method(nn.Module, Generic[C]):
             raise LensError(f"{cls.card.title} cannot learn {info.title}, whose task is '{info.task.type}'.")
         preset = settings.get("preset", "default")
         if preset not in cls.preset_names():
-            raise LensError(f"{cls.card.title} has no preset '{preset}', only {', '.join(cls.preset_names())}.")
+            raise LensError(
+                f"{cls.card.title} has no preset '{preset}', only {', '.join(cls.preset_names())}."
+            )
         values: dict[str, Any] = {}
         keys = [*info.tags] if info.own_data else [*info.tags, info.name]
-        for attribute, names in (("recipes", keys), ("presets", [preset, *(f"{preset}:{key}" for key in keys)])):
+        for attribute, names in (
+            ("recipes", keys),
+            ("presets", [preset, *(f"{preset}:{key}" for key in keys)]),
+        ):
             for table in cls._tables(attribute):
                 for name in names:
                     values |= table.get(name, {})
@@ -156,7 +165,9 @@ class Method(nn.Module, Generic[C]):
         return [self.adam(self.parameters())]
 
     def adam(self, parameters: Any, lr: float | None = None) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(parameters, lr or self.config.lr, weight_decay=self.config.weight_decay, fused=True)
+        return torch.optim.AdamW(
+            parameters, lr or self.config.lr, weight_decay=self.config.weight_decay, fused=True
+        )
 
     def step(self, batch: Any, optimisers: Sequence[torch.optim.Optimizer]) -> dict[str, Tensor]:
         terms = self.loss(batch)

@@ -41,7 +41,9 @@ class GraphConfig(Config):
     keep: float = Field(0.25, gt=0, le=1, description="Share of a graph's edges in its rationale")
     budget: int = Field(0, ge=0, description="Edges in the rationale, in place of the share; 0 is off")
     structure: bool = Field(False, description="Compute random-walk and degree features")
-    clutter: float = Field(0.0, ge=0, le=1, description="Share of bare training graphs with a random graph attached")
+    clutter: float = Field(
+        0.0, ge=0, le=1, description="Share of bare training graphs with a random graph attached"
+    )
 
 
 class GraphData(Feed):

@@ -66,7 +66,9 @@ def incident_sum(values: Tensor, batch: Batch) -> Tensor:
 
 def incident_max(values: Tensor, batch: Batch) -> Tensor:
     """[N]: the largest of the non-negative `values` [E] on each node's edges; 0 without edges."""
-    return values.new_zeros(batch.num_nodes).scatter_reduce(0, batch.edges.reshape(-1), values.repeat(2), "amax")
+    return values.new_zeros(batch.num_nodes).scatter_reduce(
+        0, batch.edges.reshape(-1), values.repeat(2), "amax"
+    )
 
 
 def weighted_degree(batch: Batch, weight: Tensor | None) -> Tensor:

@@ -41,7 +41,11 @@ class GNN(nn.Module):
             h = h.relu_()
         for conv, norm in zip(self.convs, self.norms, strict=True):
             update = conv(h, batch, weight)
-            update = norm(torch.cat([update, update[-1:].expand(copies, -1)]))[: len(h)] if copies else norm(update)
+            update = (
+                norm(torch.cat([update, update[-1:].expand(copies, -1)]))[: len(h)]
+                if copies
+                else norm(update)
+            )
             update = self.dropout(update.relu() if copies else update.relu_())
             h = h + update if self.residual else update
         return h

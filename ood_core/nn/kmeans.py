@@ -8,7 +8,9 @@ def nearest_centre(points: Tensor, centres: Tensor) -> Tensor:
     return (centres.square().sum(-1)[..., None, :] - 2 * points @ centres.mT).argmin(-1)
 
 
-def kmeans(points: Tensor, k: int, previous: Tensor | None = None, restarts: int = 8, steps: int = 12) -> Tensor:
+def kmeans(
+    points: Tensor, k: int, previous: Tensor | None = None, restarts: int = 8, steps: int = 12
+) -> Tensor:
     """Centres [k,d], the best of several starts. Given `previous` centres, clusters keep their numbers."""
     starts = points[torch.randint(len(points), (restarts, k), device=points.device)]
     centres = starts if previous is None else torch.cat([previous[None], starts])

@@ -45,7 +45,11 @@ class SAGELayer(nn.Module):
         return self.own(x).addmm_(neighbour_sum(x, batch, weight) * share, self.others.weight.T)
 
 
-CONVS: dict[str, type[GINLayer | GCNLayer | SAGELayer]] = {"gin": GINLayer, "gcn": GCNLayer, "sage": SAGELayer}
+CONVS: dict[str, type[GINLayer | GCNLayer | SAGELayer]] = {
+    "gin": GINLayer,
+    "gcn": GCNLayer,
+    "sage": SAGELayer,
+}
 
 
 class BatchNorm(nn.BatchNorm1d):

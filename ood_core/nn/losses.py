@@ -37,7 +37,9 @@ def logit_gradients(logits: Tensor, y: Tensor, task: Task) -> Tensor:
     return slope * known * (len(y) / known.sum().clamp_min(1))
 
 
-def group_means(values: Tensor, group: Tensor, groups: int, weight: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def group_means(
+    values: Tensor, group: Tensor, groups: int, weight: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """The (weighted) mean of `values` [B,...] in each group, [G,...], and 1 or 0 [G] for present or not."""
     weight = torch.ones_like(group, dtype=values.dtype) if weight is None else weight
     shape = (-1,) + (1,) * (values.dim() - 1)

@@ -49,6 +49,8 @@ class Readout(nn.Module):
             masked = x if weight is None else x * weight[:, None]
             # A tenth keeps a sum over a typical graph near the scale of the other readouts.
             pooled.append(
-                0.1 * graph_sum(masked, batch) if part == "sum" else max_pool(masked, batch, not self.training)
+                0.1 * graph_sum(masked, batch)
+                if part == "sum"
+                else max_pool(masked, batch, not self.training)
             )
         return pooled[0] if len(pooled) == 1 else torch.cat(pooled, dim=1)

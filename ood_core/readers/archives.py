@@ -44,7 +44,9 @@ def gunzip(name: str, content: bytes) -> bytes:
             while block := stream.read(2**22):
                 size += len(block)
                 if size > limits.MAX_UNPACKED_BYTES:
-                    raise LensError(f"{name} unpacks to more than the limit of {limits.MAX_UNPACKED_BYTES:,} bytes.")
+                    raise LensError(
+                        f"{name} unpacks to more than the limit of {limits.MAX_UNPACKED_BYTES:,} bytes."
+                    )
         return gzip.decompress(content)
     except LensError:
         raise

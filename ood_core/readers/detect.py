@@ -44,7 +44,11 @@ _TEXT_FORMATS: list[tuple[str, tuple[str, ...], Callable[[str, str], Reading]]] 
     (r"(?m)V[23]000 *$|^M  END", (".sdf", ".sd", ".mol"), _read_sdf),
     (r'(?im)^[ \t]*(strict\s+)?(di)?graph(\s+[\w.]+|\s*"[^"\n]*")?\s*\{', (".dot", ".gv"), read_dot),
     (r"(?im)(^|[\d\"] )[ \t]*graph\s*\[", (".gml",), read_gml),
-    (r"(?m)^1(\t[^\t\n]+){5}\t(\d+|_)\t([a-zA-Z_][^\t\n]*)(\t[^\t\n]+){2}$", (".conllu", ".conll"), read_conllu),
+    (
+        r"(?m)^1(\t[^\t\n]+){5}\t(\d+|_)\t([a-zA-Z_][^\t\n]*)(\t[^\t\n]+){2}$",
+        (".conllu", ".conll"),
+        read_conllu,
+    ),
 ]
 
 
@@ -52,8 +56,15 @@ def read_file(path: Path | str, options: ReadOptions | None = None) -> Reading:
     path = Path(path)
     try:
         if path.is_dir():
-            members = [member for member in sorted(path.iterdir()) if member.is_file() and member.name[0] != "."]
-            limits.check(str(path), "bytes", sum(member.stat().st_size for member in members), limits.MAX_UNPACKED_BYTES)
+            members = [
+                member for member in sorted(path.iterdir()) if member.is_file() and member.name[0] != "."
+            ]
+            limits.check(
+                str(path),
+                "bytes",
+                sum(member.stat().st_size for member in members),
+                limits.MAX_UNPACKED_BYTES,
+            )
             return read_together(path.name, {member.name: member.read_bytes() for member in members}, options)
         return read_bytes(path.name, file_bytes(path), options)
     except OSError as error:
@@ -76,7 +87,9 @@ def read_bytes(name: str, content: bytes, options: ReadOptions | None = None) ->
     return _read(name, content, options or ReadOptions(), 0)
 
 
-def read_together(name: str, files: Mapping[str, bytes], options: ReadOptions | None = None, depth: int = 0) -> Reading:
+def read_together(
+    name: str, files: Mapping[str, bytes], options: ReadOptions | None = None, depth: int = 0
+) -> Reading:
     """Files that belong together: a TU folder, a node table with its edge table, or just several graphs."""
     if any(path.endswith(INDICATOR) for path in files):
         return _guarded(name, partial(read_tu, name, files))
@@ -90,18 +103,26 @@ def read_together(name: str, files: Mapping[str, bytes], options: ReadOptions | 
     if not readings:
         raise LensError(f"{name}: {problems[0]}" if problems else f"{name} holds no file.")
     merged = _merge(readings)
-    return replace(merged, notes=shortened([f"Left out: {problem}" for problem in problems], name) + merged.notes)
+    return replace(
+        merged, notes=shortened([f"Left out: {problem}" for problem in problems], name) + merged.notes
+    )
 
 
 def _merge(readings: Sequence[Reading]) -> Reading:
     if len(readings) == 1:
         return readings[0]
     by_format = {reading.format: reading for reading in readings}
-    if len(readings) == 2 and by_format.keys() == {"edge list", "node table"} and len(by_format["edge list"].graphs) == 1:
+    if (
+        len(readings) == 2
+        and by_format.keys() == {"edge list", "node table"}
+        and len(by_format["edge list"].graphs) == 1
+    ):
         edges, nodes = by_format["edge list"], by_format["node table"]
         return Reading([join_nodes(edges.graphs[0], nodes.graphs[0])], "node and edge tables", edges.notes)
     graphs = [graph for reading in readings for graph in reading.graphs]
-    return Reading(graphs, ", ".join(by_format), shortened([n for r in readings for n in r.notes], "The files", 20))
+    return Reading(
+        graphs, ", ".join(by_format), shortened([n for r in readings for n in r.notes], "The files", 20)
+    )
 
 
 def _guarded(name: str, read: Callable[[], Reading]) -> Reading:
@@ -111,11 +132,15 @@ def _guarded(name: str, read: Callable[[], Reading]) -> Reading:
     except LensError:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
-        raise LensError(f"{name} is not laid out as its format requires ({type(error).__name__}: {str(error)[:120]}).") from None
+        raise LensError(
+            f"{name} is not laid out as its format requires ({type(error).__name__}: {str(error)[:120]})."
+        ) from None
 
 
 def _refuse_pickle(name: str, content: bytes) -> None:
-    if name.lower().endswith(_PICKLES) or re.match(rb"\x80[\x02-\x05]|PK\x03\x04.{26,200}?data\.pkl", content, re.DOTALL):
+    if name.lower().endswith(_PICKLES) or re.match(
+        rb"\x80[\x02-\x05]|PK\x03\x04.{26,200}?data\.pkl", content, re.DOTALL
+    ):
         raise LensError(f"{name} {_HOW_TO_EXPORT}")
 
 
@@ -167,7 +192,9 @@ def _read_text(name: str, text: str, options: ReadOptions) -> Reading:
     if comments := re.match(r"(?:\s*(?://|#)[^\n]*\n)++(?=\s*[{\[])", head):
         text = "\n" * comments[0].count("\n") + text[comments.end() :]
         head = text[:_HEAD]
-    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{])', head) or (suffix in (".json", ".jsonl", ".cyjs") and head.lstrip()[:1] in "{["):
+    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{])', head) or (
+        suffix in (".json", ".jsonl", ".cyjs") and head.lstrip()[:1] in "{["
+    ):
         return _read_json(name, text, options)
     reader = next((read for pattern, _, read in _TEXT_FORMATS if re.search(pattern, head)), None)
     reader = reader or next((read for _, suffixes, read in _TEXT_FORMATS if suffix in suffixes), None)
@@ -177,22 +204,32 @@ def _read_text(name: str, text: str, options: ReadOptions) -> Reading:
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     uncommented = [(number, line) for number, line in lines if line[0] not in "#%"]
     molecular = suffix in (".smi", ".smiles") or options.expected == "molecule"
-    if uncommented and suffix != ".tsv" and layouts.are_smiles_lines(uncommented, molecular) and not (
-        options.expected == "sentence" and any(" " in line for _, line in lines)
+    if (
+        uncommented
+        and suffix != ".tsv"
+        and layouts.are_smiles_lines(uncommented, molecular)
+        and not (options.expected == "sentence" and any(" " in line for _, line in lines))
     ):
         return layouts.read_smiles_lines(name, uncommented)
     told = options.expected == "sentence"
-    if suffix not in (".csv", ".tsv") and (told and suffix == ".txt" and "\t" not in head or (uncommented and layouts.are_sentence_lines(uncommented, told))):
+    if suffix not in (".csv", ".tsv") and (
+        (told and suffix == ".txt" and "\t" not in head)
+        or (uncommented and layouts.are_sentence_lines(uncommented, told))
+    ):
         return read_sentences(name, ((number, line, {}) for number, line in lines))
     return layouts.read_layout(as_table, options)
 
 
 def _read_json(name: str, text: str, options: ReadOptions) -> Reading:
     records = json_graphs.parse_json(name, text)
-    flat = records and all(isinstance(r, dict) and not json_graphs.is_graph(r) and "data" not in r for r in records)
+    flat = records and all(
+        isinstance(r, dict) and not json_graphs.is_graph(r) and "data" not in r for r in records
+    )
     columns = list(dict.fromkeys(key for record in records for key in record)) if flat else []
     if not any(tables.key(column) in layouts.KNOWN_COLUMNS for column in columns):
         return json_graphs.read_json_graphs(name, records)
     limits.check(name, "cells", len(columns) * len(records), 25 * limits.MAX_EDGES)
     rows = [[as_text(record.get(column)) for column in columns] for record in records]
-    return layouts.read_layout(lambda _: tables.Table(name, columns, rows, list(range(1, len(rows) + 1)), True), options)
+    return layouts.read_layout(
+        lambda _: tables.Table(name, columns, rows, list(range(1, len(rows) + 1)), True), options
+    )

@@ -42,7 +42,11 @@ def _tokens(text: str) -> Iterator[Token]:
             position = end
         elif kind != "skip":
             value = match[kind]
-            yield kind, value.replace('\\"', '"').replace("\\\n", "") if kind == "quoted" else value, match.start()
+            yield (
+                kind,
+                value.replace('\\"', '"').replace("\\\n", "") if kind == "quoted" else value,
+                match.start(),
+            )
     yield "end", "the end of the file", len(text)
 
 

@@ -65,13 +65,23 @@ class Draft:
             self.name,
             list(self.positions),
             edge_array(self.ends),
-            {name: column([values.get(row) for row in range(nodes)]) for name, values in self.node_values.items()},
-            {name: column([values.get(row) for row in range(edges)]) for name, values in self.edge_values.items()},
+            {
+                name: column([values.get(row) for row in range(nodes)])
+                for name, values in self.node_values.items()
+            },
+            {
+                name: column([values.get(row) for row in range(edges)])
+                for name, values in self.edge_values.items()
+            },
             self.attributes,
             self.directed,
         )
-        if (label := next((name for k in _LABEL_KEYS for name in self.node_values if key(name) == k), None)) is not None:
-            graph.labels = [as_text(self.node_values[label].get(row)) or node for row, node in enumerate(graph.ids)]
+        if (
+            label := next((name for k in _LABEL_KEYS for name in self.node_values if key(name) == k), None)
+        ) is not None:
+            graph.labels = [
+                as_text(self.node_values[label].get(row)) or node for row, node in enumerate(graph.ids)
+            ]
         if self.declared and (undeclared := nodes - len(self.declared)):
             notes.append(f"{self.name}: added {counted(undeclared, 'node')} that only edges mention.")
         return graph, notes
@@ -136,7 +146,10 @@ def _look_alikes(name: str, ids: Sequence[str]) -> list[str]:
     """Ids are never merged, but two that differ only in spelling may be a slip."""
     seen: dict[str, str] = {}
     for node in ids:
-        if not node.isdigit() and (first := seen.setdefault(normalize("NFKC", node).casefold().strip(" ."), node)) != node:
+        if (
+            not node.isdigit()
+            and (first := seen.setdefault(normalize("NFKC", node).casefold().strip(" ."), node)) != node
+        ):
             return [f"{name}: the ids '{first[:40]}' and '{node[:40]}' look alike, but count as two nodes."]
     return []
 
@@ -145,8 +158,14 @@ def gather(finished: Sequence[tuple[Graph, list[str]]], name: str) -> tuple[list
     """The graphs of one file, with its notes cut short where there are many."""
     if not finished:
         raise LensError(f"{name} holds no graph.")
-    return [graph for graph, _ in finished], shortened([note for _, notes in finished for note in notes], name)
+    return [graph for graph, _ in finished], shortened(
+        [note for _, notes in finished for note in notes], name
+    )
 
 
 def shortened(notes: list[str], name: str, most: int = 8) -> list[str]:
-    return notes if len(notes) <= most else [*notes[:most], f"{name}: and {len(notes) - most:,} more notes like these."]
+    return (
+        notes
+        if len(notes) <= most
+        else [*notes[:most], f"{name}: and {len(notes) - most:,} more notes like these."]
+    )

@@ -36,7 +36,11 @@ def end_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
     target = table.position(options.target) if options.target else table.find(TARGETS)
     # A first column without a name is a data frame's index.
     index = table.has_header and table.columns[0] == "column 1" and len(table.columns) > 2
-    free = [c for c in range(index, len(table.columns)) if c not in (source, target, _graph_column(table, options))]
+    free = [
+        c
+        for c in range(index, len(table.columns))
+        if c not in (source, target, _graph_column(table, options))
+    ]
     if len(free) < (source is None) + (target is None):
         raise LensError(
             f"{table.name}, line {table.lines[0]}: an edge needs two ends, but there is only '{table.rows[0][0][:40]}'. "
@@ -72,15 +76,24 @@ def read_edges(table: Table, options: ReadOptions) -> Reading:
             ends = [draft.position(end) for end in (row[source], row[target]) if end]
             draft.ends += ends if len(ends) == 2 else []
         data = {attribute: column([row[c] for row in whole]) for attribute, c in others.items()}
-        constant = {attribute: rows[0][c] for attribute, c in others.items() if all(r[c] == rows[0][c] for r in rows)}
+        constant = {
+            attribute: rows[0][c] for attribute, c in others.items() if all(r[c] == rows[0][c] for r in rows)
+        }
         directed = any(value.lower() == "directed" for value in constant.values())
         pairs = np.array(draft.ends, np.int64).reshape(-1, 2)
         finished.append(simple_graph(name, list(draft.positions), pairs, None, data, constant, directed))
     graphs, notes = gather(finished, table.name)
     ends_named = f"'{table.columns[source]}' to '{table.columns[target]}'"
-    notes.insert(0, f"{table.name}: read as an edge list from {ends_named}{'' if table.has_header else ', with no header row'}.")
-    if lone := [line for line, row in zip(table.lines, table.rows, strict=True) if not (row[source] and row[target])]:
-        notes.append(f"{table.name}: {counted(len(lone), 'row')} with an end missing (first on line {lone[0]}) gave no edge; a lone id is kept as a node.")
+    notes.insert(
+        0,
+        f"{table.name}: read as an edge list from {ends_named}{'' if table.has_header else ', with no header row'}.",
+    )
+    if lone := [
+        line for line, row in zip(table.lines, table.rows, strict=True) if not (row[source] and row[target])
+    ]:
+        notes.append(
+            f"{table.name}: {counted(len(lone), 'row')} with an end missing (first on line {lone[0]}) gave no edge; a lone id is kept as a node."
+        )
     chosen = {"source": source, "target": target, "graph": owner}
     names = {option: None if c is None else table.columns[c] for option, c in chosen.items()}
     return Reading(graphs, "edge list", notes, options=ReadOptions("edges", table.has_header, **names))  # type: ignore[arg-type]
@@ -93,7 +106,9 @@ def read_nodes(table: Table) -> Reading:
         if row[ids]:
             draft.add_node(row[ids], {name: row[c] for c, name in enumerate(table.columns) if c != ids})
     graph, notes = draft.finish()
-    notes.append(f"{table.name}: read as a node table. For edges, give it together with an edge table, or zip the two.")
+    notes.append(
+        f"{table.name}: read as a node table. For edges, give it together with an edge table, or zip the two."
+    )
     return Reading([graph], "node table", notes, options=ReadOptions("nodes", table.has_header))
 
 
@@ -108,7 +123,9 @@ def join_nodes(edges: Graph, nodes: Graph) -> Graph:
         edges=np.array([positions[node] for node in edges.ids], np.int64)[edges.edges],
         labels=None if nodes.labels is None else [*nodes.labels, *extra],
         node_data={
-            name: np.concatenate([values, np.full(len(extra), np.nan if values.dtype.kind == "f" else "", values.dtype)])
+            name: np.concatenate(
+                [values, np.full(len(extra), np.nan if values.dtype.kind == "f" else "", values.dtype)]
+            )
             for name, values in nodes.node_data.items()
         },
     )
@@ -121,12 +138,21 @@ def matrix_parts(table: Table) -> tuple[list[str], list[list[str]]] | None:
     across, down = top[1:], side
     if sorted(across) != sorted(down):
         across, down = [cell.casefold() for cell in across], [cell.casefold() for cell in down]
-    if len(rows) == width > 1 and sorted(across) == sorted(down) and len(set(down)) == len(down) and not is_number(top[0]):
+    if (
+        len(rows) == width > 1
+        and sorted(across) == sorted(down)
+        and len(set(down)) == len(down)
+        and not is_number(top[0])
+    ):
         order = [1 + across.index(node) for node in down]
         ids, cells = side, [[row[c] for c in order] for row in rows[1:]]
     elif len(rows) == width > 2 and top[:-1] == side and not top[-1]:  # R leaves the corner out
         ids, cells = side, [row[1:] for row in rows[1:]]
-    elif len(rows) == width + 1 and len(set(top)) == width and (not any(map(is_number, top)) or (top == numbered(width) and width > 3)):
+    elif (
+        len(rows) == width + 1
+        and len(set(top)) == width
+        and (not any(map(is_number, top)) or (top == numbered(width) and width > 3))
+    ):
         ids, cells = top, rows[1:]
     elif len(rows) == width - 1 > 2 and not any(is_number(row[0]) for row in rows):
         ids, cells = [row[0] for row in rows], [row[1:] for row in rows]
@@ -134,7 +160,11 @@ def matrix_parts(table: Table) -> tuple[list[str], list[list[str]]] | None:
         ids, cells = numbered(width), rows
     else:
         return None
-    return (ids, cells) if all(is_number(cell) or is_missing(cell) for cell in {c for row in cells for c in row}) else None
+    return (
+        (ids, cells)
+        if all(is_number(cell) or is_missing(cell) for cell in {c for row in cells for c in row})
+        else None
+    )
 
 
 def is_likely_matrix(table: Table) -> bool:
@@ -145,7 +175,9 @@ def is_likely_matrix(table: Table) -> bool:
     ids, cells = parts
     if len(ids) > 4 or (len(ids) > 2 and cells is not table.rows and not table.rows[0][0]):
         return True
-    symmetric = cells == [list(row) for row in zip(*cells, strict=True)] and (len(ids) > 2 or cells[0][0] == "0")
+    symmetric = cells == [list(row) for row in zip(*cells, strict=True)] and (
+        len(ids) > 2 or cells[0][0] == "0"
+    )
     return symmetric or all(re.fullmatch(r"[01]?([.,]\d*)?", cell) for row in cells for cell in row[:2])
 
 
@@ -156,7 +188,11 @@ def check_no_broken_matrix(table: Table) -> None:
         body = table.rows[at + 1 :]
         numeric = sum(is_number(cell) for row in body for cell in row)
         for side in ([row[c].casefold() for row in body] for c in {0, 1, len(top) - 1} if c < len(top)):
-            if len(labels & set(side)) >= max(2, 0.6 * len(labels)) and numeric >= 0.4 * len(body) * len(top) and len(top) > 2:
+            if (
+                len(labels & set(side)) >= max(2, 0.6 * len(labels))
+                and numeric >= 0.4 * len(body) * len(top)
+                and len(top) > 2
+            ):
                 raise LensError(
                     f"{table.name} looks like an adjacency matrix, but is not one row of labels, one column of the same "
                     "labels and a square of numbers. Remove totals, extra rows or text cells, or choose the layout 'edges'."
@@ -173,7 +209,9 @@ def read_matrix(table: Table) -> Reading:
     ids, cells = parts
     values = numbers([cell for row in cells for cell in row], table.name).reshape(len(ids), -1)
     graph, notes = matrix_graph(table.name, ids, values)
-    notes.insert(0, f"{table.name}: read as an adjacency matrix. If its rows are edges, choose the layout 'edges'.")
+    notes.insert(
+        0, f"{table.name}: read as an adjacency matrix. If its rows are edges, choose the layout 'edges'."
+    )
     return Reading([graph], "adjacency matrix", notes, options=ReadOptions("matrix"))
 
 
@@ -182,5 +220,7 @@ def matrix_graph(name: str, ids: list[str], values: np.ndarray) -> tuple[Graph, 
     values = np.nan_to_num(values)
     symmetric = bool((values == values.T).all())
     pairs = np.argwhere(np.triu(values) if symmetric else values)
-    graph, notes = simple_graph(name, ids, pairs, None, {"weight": values[tuple(pairs.T)]}, directed=not symmetric)
+    graph, notes = simple_graph(
+        name, ids, pairs, None, {"weight": values[tuple(pairs.T)]}, directed=not symmetric
+    )
     return graph, notes + [f"{name}: {counted(gaps, 'empty or NaN cell')} count as no edge."] * bool(gaps)

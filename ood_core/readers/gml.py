@@ -15,14 +15,18 @@ Block = list[tuple[str, Any]]
 
 
 def read_gml(name: str, text: str) -> Reading:
-    blocks = [value for key, value in _parse(name, text) if key.lower() == "graph" and isinstance(value, list)]
+    blocks = [
+        value for key, value in _parse(name, text) if key.lower() == "graph" and isinstance(value, list)
+    ]
     finished = []
     for number, block in enumerate(blocks, 1):
         draft = Draft(name if len(blocks) == 1 else f"{name} #{number}")
         draft.attributes = _scalars(block)
         draft.directed = draft.attributes.pop("directed", "0") == "1"
         for kind, ends in (("node", ["id"]), ("edge", ["source", "target"])):
-            for item in (_scalars(value) for key, value in block if key.lower() == kind and isinstance(value, list)):
+            for item in (
+                _scalars(value) for key, value in block if key.lower() == kind and isinstance(value, list)
+            ):
                 if missing := [end for end in ends if end not in item]:
                     raise LensError(f"{name}: a {kind} has no '{missing[0]}'.")
                 ids = [item.pop(end) for end in ends]
@@ -52,7 +56,7 @@ def _parse(name: str, text: str) -> Block:
             continue
         if token == "]" and key is None and len(stack) > 1:
             stack.pop()
-        elif token in (']', '"') or (key is None and token[0] in '["'):
+        elif token in ("]", '"') or (key is None and token[0] in '["'):
             raise LensError(f"{name}, line {line_of(text, match.start())}: unexpected {token[:20]} in GML.")
         elif key is None:
             key = token

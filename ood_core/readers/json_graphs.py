@@ -37,11 +37,15 @@ def parse_json(name: str, text: str) -> list[Any]:
 
 def is_graph(record: Any) -> bool:
     inner = record.get("graph") if isinstance(record, dict) else None
-    return isinstance(record, dict) and (any(str(key).lower() in _STRUCTURE for key in record) or is_graph(inner))
+    return isinstance(record, dict) and (
+        any(str(key).lower() in _STRUCTURE for key in record) or is_graph(inner)
+    )
 
 
 def read_json_graphs(name: str, records: list[Any]) -> Reading:
-    if records and all(isinstance(record, dict) and "data" in record and not is_graph(record) for record in records):
+    if records and all(
+        isinstance(record, dict) and "data" in record and not is_graph(record) for record in records
+    ):
         records = [{"elements": records}]
     elif records and all(isinstance(record, list) for record in records):
         records = [{"edges": records}]
@@ -64,7 +68,9 @@ def _graph(name: str, record: dict[str, Any]) -> tuple[Graph, list[str]]:
         for part in (record, *inner)
         for key, value in part.items()
         if key not in (*_STRUCTURE, "directed", "multigraph", "x", "num_nodes")
-        and (not isinstance(value, list | dict) or (key == "y" and isinstance(value, list) and len(value) == 1))
+        and (
+            not isinstance(value, list | dict) or (key == "y" and isinstance(value, list) and len(value) == 1)
+        )
     }
     name = as_text(attributes.get("name")) or name
     if "edge_index" in record:
@@ -81,7 +87,11 @@ def _graph(name: str, record: dict[str, Any]) -> tuple[Graph, list[str]]:
         draft.add_node(ids[-1], values)
     links = [_link(name, number, edge) for number, edge in enumerate(edges, 1)]
     if "adjacency" in record:
-        links += [(node, other["id"], {}) for node, others in zip(ids, record["adjacency"], strict=True) for other in others]
+        links += [
+            (node, other["id"], {})
+            for node, others in zip(ids, record["adjacency"], strict=True)
+            for other in others
+        ]
     ends = {end for source, target, _ in links for end in (as_text(source), as_text(target))}
     named = {as_text(label): ids[row] for row, label in draft.node_values.get("name", {}).items()}
     alias: Mapping[str, str] = {}
@@ -101,7 +111,9 @@ def _parts(name: str, record: dict[str, Any]) -> tuple[list[Any], list[Any]]:
         return [e for e in record if "source" not in e["data"]], [e for e in record if "source" in e["data"]]
     nodes, edges = record.get("nodes") or [], record.get("links") or record.get("edges") or []
     if isinstance(nodes, dict):
-        nodes = [{"id": node, **(values if isinstance(values, dict) else {})} for node, values in nodes.items()]
+        nodes = [
+            {"id": node, **(values if isinstance(values, dict) else {})} for node, values in nodes.items()
+        ]
     if not isinstance(nodes, list) or not isinstance(edges, list):
         raise LensError(f"{name}: 'nodes' and 'links' (or 'edges') must be lists.")
     return nodes, edges
@@ -112,15 +124,23 @@ def _flat(item: dict[str, Any]) -> dict[str, Any]:
     if isinstance(item.get("data"), dict):
         item = item["data"]
     merged = {**item, **(item["attributes"] if isinstance(item.get("attributes"), dict) else {})}
-    return {"id" if key.lower() == "id" else key: value for key, value in merged.items() if key != "attributes"}
+    return {
+        "id" if key.lower() == "id" else key: value for key, value in merged.items() if key != "attributes"
+    }
 
 
 def _link(name: str, number: int, edge: Any) -> tuple[Any, Any, dict[str, Any]]:
     if isinstance(edge, list) and len(edge) >= 2:
-        return edge[0], edge[1], {"weight": edge[2]} if len(edge) > 2 and not isinstance(edge[2], dict) else {}
+        return (
+            edge[0],
+            edge[1],
+            {"weight": edge[2]} if len(edge) > 2 and not isinstance(edge[2], dict) else {},
+        )
     values = _flat(edge) if isinstance(edge, dict) else {}
     keys = {key.lower(): key for key in values}
-    ends = [next((values.pop(keys[key]) for key in names if key in keys), None) for names in (SOURCES, TARGETS)]
+    ends = [
+        next((values.pop(keys[key]) for key in names if key in keys), None) for names in (SOURCES, TARGETS)
+    ]
     if ends[0] is None or ends[1] is None:
         raise LensError(f"{name}: edge {number} lacks a 'source' or a 'target'.")
     source, target = (end.get("id", end.get("index")) if isinstance(end, dict) else end for end in ends)

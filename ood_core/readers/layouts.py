@@ -11,9 +11,28 @@ from ood_core.readers.reading import Reading, ReadOptions, TableLayout
 from ood_core.readers.sentences import read_sentences
 from ood_core.readers.tables import Table, key
 
-SMILES_COLUMNS = ("smiles", "canonicalsmiles", "isomericsmiles", "smile", "smi", "mol", "molecule", "structure")
+SMILES_COLUMNS = (
+    "smiles",
+    "canonicalsmiles",
+    "isomericsmiles",
+    "smile",
+    "smi",
+    "mol",
+    "molecule",
+    "structure",
+)
 TEXT_COLUMNS = ("sentence", "text", "review", "phrase", "tweet", "comment", "utterance")
-NAME_COLUMNS = ("name", "compoundname", "moleculename", "title", "compound", "compoundid", "molid", "id", "iupac")
+NAME_COLUMNS = (
+    "name",
+    "compoundname",
+    "moleculename",
+    "title",
+    "compound",
+    "compoundid",
+    "molid",
+    "id",
+    "iupac",
+)
 KNOWN_COLUMNS = (*SOURCES, *TARGETS, *NODE_IDS, *GRAPH_IDS, *SMILES_COLUMNS, *TEXT_COLUMNS, "label", "weight")
 _SAMPLE = 40
 _SMILES_LETTERS = re.compile(r"(\[[^\]]+\]|Br|Cl|[BCNOPSFIbcnops\d()=#$:/\\.%@+\-*])+")
@@ -36,7 +55,9 @@ def read_layout(load: Callable[[bool | None], Table], options: ReadOptions) -> R
             edge_tables.check_no_broken_matrix(load(False))
         reading = edge_tables.read_edges(table, options)
         if small and edge_tables.matrix_parts(load(False)) is not None:
-            reading.notes.append(f"{table.name} is square. If it is an adjacency matrix, choose the layout 'matrix'.")
+            reading.notes.append(
+                f"{table.name} is square. If it is an adjacency matrix, choose the layout 'matrix'."
+            )
     elif layout == "nodes":
         reading = edge_tables.read_nodes(table)
     else:
@@ -67,8 +88,14 @@ def _choose(table: Table, options: ReadOptions) -> tuple[TableLayout, int]:
     column = table.find(TEXT_COLUMNS) if given is None else given
     words = [sum(len(row[c].split()) for row in table.rows[:_SAMPLE]) for c in range(len(table.columns))]
     wordiest = words.index(max(words))
-    prose = max(words) >= 4 * min(len(table.rows), _SAMPLE) and sorted(words)[:-1] <= [2 * _SAMPLE] * (len(words) - 1)
-    if column is not None or options.layout == "sentences" or (prose and (len(words) == 1 or max(words) > 3 * sorted(words)[-2])):
+    prose = max(words) >= 4 * min(len(table.rows), _SAMPLE) and sorted(words)[:-1] <= [2 * _SAMPLE] * (
+        len(words) - 1
+    )
+    if (
+        column is not None
+        or options.layout == "sentences"
+        or (prose and (len(words) == 1 or max(words) > 3 * sorted(words)[-2]))
+    ):
         return "sentences", wordiest if column is None else column
     if options.expected == "molecule" and len(table.columns) == 1:
         return "smiles", 0
@@ -85,14 +112,20 @@ def _smiles_column(table: Table, options: ReadOptions) -> int | None:
     for column in range(min(len(table.columns), 12)):
         cells = table.cells(column)[:_SAMPLE]
         # Ids such as B, C, N and O are valid SMILES too.
-        telling = options.expected == "molecule" or len(table.columns) == 1 or any(len(cell) > 2 for cell in cells)
-        if telling and _smiles_share(cells) >= (0.5 if options.expected == "molecule" or len(table.columns) == 1 else 0.6):
+        telling = (
+            options.expected == "molecule" or len(table.columns) == 1 or any(len(cell) > 2 for cell in cells)
+        )
+        if telling and _smiles_share(cells) >= (
+            0.5 if options.expected == "molecule" or len(table.columns) == 1 else 0.6
+        ):
             return column
     return None
 
 
 def _smiles_share(cells: list[str]) -> float:
-    candidates = [cell for cell in cells[:_SAMPLE] if _SMILES_LETTERS.fullmatch(cell) and not cell[0].isdigit()]
+    candidates = [
+        cell for cell in cells[:_SAMPLE] if _SMILES_LETTERS.fullmatch(cell) and not cell[0].isdigit()
+    ]
     if not candidates:
         return 0.0
     from ood_core.readers.molecules import is_smiles  # RDKit loads only for text that may be chemistry
@@ -109,7 +142,14 @@ def _read_texts(table: Table, layout: TableLayout, column: int) -> Reading:
 
         title = table.find(NAME_COLUMNS)
         if not table.has_header and len(table.columns) > 1:
-            title = next((c for c in range(len(table.columns)) if c != column and re.search("[A-Za-z]", table.rows[0][c])), None)
+            title = next(
+                (
+                    c
+                    for c in range(len(table.columns))
+                    if c != column and re.search("[A-Za-z]", table.rows[0][c])
+                ),
+                None,
+            )
         titles = [""] * len(others) if title is None or title == column else table.cells(title)
         reading = read_smiles(table.name, zip(table.lines, table.cells(column), titles, others, strict=True))
     if len(table.columns) > 1:
@@ -127,7 +167,9 @@ def read_smiles_lines(name: str, lines: list[tuple[int, str]]) -> Reading:
         smiles, title = [*re.sub(r" \|\S*\|", "", content).split(None, 1), ""][:2]
         entries.append((line, smiles, title, {"name": title}))
         if len(lines) <= _SAMPLE and is_smiles(title):
-            notes.append(f"{name}, line {line}: '{smiles}' is the molecule and '{title}' its name, as a space ends a SMILES.")
+            notes.append(
+                f"{name}, line {line}: '{smiles}' is the molecule and '{title}' its name, as a space ends a SMILES."
+            )
     reading = read_smiles(name, entries)
     return replace(reading, notes=notes + reading.notes)
 
@@ -135,9 +177,13 @@ def read_smiles_lines(name: str, lines: list[tuple[int, str]]) -> Reading:
 def are_smiles_lines(lines: list[tuple[int, str]], sure: bool) -> bool:
     """Whether lines start with a SMILES and are no table. `sure`: the extension or the run says molecules."""
     firsts = [content.split()[0] for _, content in lines[:_SAMPLE]]
-    if any(key(word) in SMILES_COLUMNS[:3] for _, content in lines[:5] for word in re.split(r"[\s,;]+", content)):
+    if any(
+        key(word) in SMILES_COLUMNS[:3] for _, content in lines[:5] for word in re.split(r"[\s,;]+", content)
+    ):
         return False
-    if any(re.search("[,;]", first) for first in firsts) or all(content.count("\t") > 1 for _, content in lines[:_SAMPLE]):
+    if any(re.search("[,;]", first) for first in firsts) or all(
+        content.count("\t") > 1 for _, content in lines[:_SAMPLE]
+    ):
         return False
     if sure:
         return any(_SMILES_LETTERS.fullmatch(first) and not first[0].isdigit() for first in firsts)
@@ -148,16 +194,26 @@ def are_smiles_lines(lines: list[tuple[int, str]], sure: bool) -> bool:
 def are_sentence_lines(lines: list[tuple[int, str]], sure: bool) -> bool:
     """Whether lines are prose and no table. `sure`: the run says sentences."""
     sample = [content for _, content in lines[:_SAMPLE]]
-    if any(key(cell) in TEXT_COLUMNS for content in sample[:5] for cell in re.split(r"[\t,;]", content)[:8]) and len(sample) > 1:
+    if (
+        any(key(cell) in TEXT_COLUMNS for content in sample[:5] for cell in re.split(r"[\t,;]", content)[:8])
+        and len(sample) > 1
+    ):
         return False
-    if all("\t" in content or re.search(r"[,;]\S*$", content.rstrip(".!?")) and not re.search(r", \S*$", content) for content in sample):
+    if all(
+        "\t" in content
+        or (re.search(r"[,;]\S*$", content.rstrip(".!?")) and not re.search(r", \S*$", content))
+        for content in sample
+    ):
         return False
     if sure:
         return any(re.search(r"[^\W\d]", content) for content in sample)
     if all(re.fullmatch(r"[^\W\d][^\t]* \S*[^\W\d][.!?]+[\"']?", content) for content in sample):
         return True
     wordy = [
-        len(re.findall(r"(?<!\S)[^\W\d_]{2,}[.,!?]?(?!\S)", content)) >= 3 and content.count(",") < content.count(" ") - 1
+        len(re.findall(r"(?<!\S)[^\W\d_]{2,}[.,!?]?(?!\S)", content)) >= 3
+        and content.count(",") < content.count(" ") - 1
         for content in sample
     ]
-    return sum(wordy) > 0.6 * len(sample) and not (len(sample) > 2 and {len(content.split()) for content in sample} == {3})
+    return sum(wordy) > 0.6 * len(sample) and not (
+        len(sample) > 2 and {len(content.split()) for content in sample} == {3}
+    )

@@ -29,7 +29,9 @@ def parse_smiles(smiles: str) -> Any:
             raise LensError(f"it has more than the limit of {limits.MAX_ATOMS:,} atoms")
         if (sane := Chem.MolFromSmiles(smiles)) is None:
             problems = Chem.DetectChemistryProblems(mol)
-            raise LensError(" ".join(problems[0].Message().split()) if problems else "its chemistry is impossible")
+            raise LensError(
+                " ".join(problems[0].Message().split()) if problems else "its chemistry is impossible"
+            )
     return sane
 
 
@@ -53,7 +55,9 @@ def read_smiles(name: str, entries: Iterable[tuple[int, str, str, Mapping[str, s
             graphs.append(smiles_graph(re.sub(r" \|.*\|$", "", smiles), title))
             graphs[-1].meta["columns"] = dict(columns)
         except LensError as error:
-            problems.append(f"{name}, line {line}: '{smiles[:60]}' is not a valid SMILES and was left out: {error}.")
+            problems.append(
+                f"{name}, line {line}: '{smiles[:60]}' is not a valid SMILES and was left out: {error}."
+            )
     return _reading(name, "SMILES", graphs, problems)
 
 
@@ -62,7 +66,9 @@ def read_sdf(name: str, text: str) -> Reading:
     with rdBase.BlockLogs():
         for number, record in enumerate(filter(str.strip, re.split(r"(?m)^\$\$\$\$[^\n]*\n?", text)), 1):
             counts = re.search(r"M  V30 COUNTS (\d+) (\d+)", record)
-            limits.check(name, "atoms or bonds", max(map(int, counts.groups())) if counts else 0, 2 * limits.MAX_ATOMS)
+            limits.check(
+                name, "atoms or bonds", max(map(int, counts.groups())) if counts else 0, 2 * limits.MAX_ATOMS
+            )
             stream = io.BytesIO(_with_three_header_lines(record).encode() + b"\n$$$$\n")
             mol = next(Chem.ForwardSDMolSupplier(stream, removeHs=False), None)
             if mol is None or not mol.GetNumAtoms():
@@ -82,5 +88,7 @@ def _with_three_header_lines(record: str) -> str:
 
 def _reading(name: str, form: str, graphs: list[Graph], problems: list[str]) -> Reading:
     if not graphs:
-        raise LensError(problems[0].replace(" and was left out", "") if problems else f"{name} holds no molecule.")
+        raise LensError(
+            problems[0].replace(" and was left out", "") if problems else f"{name} holds no molecule."
+        )
     return Reading(graphs, form, shortened(problems, name, 50))

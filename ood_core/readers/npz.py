@@ -26,7 +26,9 @@ def load_arrays(name: str, content: bytes) -> dict[str, np.ndarray]:
         try:
             stream = io.BytesIO(data)
             old = np.lib.format.read_magic(stream) == (1, 0)
-            shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(stream)
+            shape, _, dtype = (
+                np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+            )(stream)
             if dtype.hasobject:
                 continue
             if math.prod(shape) * max(dtype.itemsize, 1) > len(data):
@@ -56,7 +58,9 @@ def graph_from_arrays(
         graph, notes = _from_edge_index(name, arrays, transposed="edges" in given)
     elif prefix is not None:
         matrix = _sparse(name, arrays, prefix)
-        graph, notes = simple_graph(name, numbered(matrix.shape[0]), np.column_stack(matrix.nonzero()).astype(np.int64))
+        graph, notes = simple_graph(
+            name, numbered(matrix.shape[0]), np.column_stack(matrix.nonzero()).astype(np.int64)
+        )
     elif dense is not None and dense.ndim == 2 and dense.shape[0] == dense.shape[1]:
         graph, notes = matrix_graph(name, numbered(len(dense)), dense.astype(np.float64))
     else:
@@ -67,7 +71,14 @@ def graph_from_arrays(
     graph.meta["columns"] = {key: as_text(value) for key, value in (attributes or {}).items()}
     for key, values in arrays.items():
         structural = key in ("edge_index", "adjacency", "num_nodes", "format") or values is dense
-        if structural or key.removeprefix("adj_").removeprefix("attr_") in ("data", "indices", "indptr", "shape", "row", "col"):
+        if structural or key.removeprefix("adj_").removeprefix("attr_") in (
+            "data",
+            "indices",
+            "indptr",
+            "shape",
+            "row",
+            "col",
+        ):
             continue
         if values.ndim in (1, 2) and len(values) == graph.num_nodes and (graph.num_nodes > 1 or key != "y"):
             graph.node_data[key] = values.astype(np.float32 if values.dtype.kind in "fiub" else object)
@@ -76,10 +87,14 @@ def graph_from_arrays(
     return graph, notes
 
 
-def _from_edge_index(name: str, arrays: Mapping[str, np.ndarray], transposed: bool) -> tuple[Graph, list[str]]:
+def _from_edge_index(
+    name: str, arrays: Mapping[str, np.ndarray], transposed: bool
+) -> tuple[Graph, list[str]]:
     index = arrays["edge_index"].reshape(2, 0) if not arrays["edge_index"].size else arrays["edge_index"]
     if index.ndim != 2 or 2 not in index.shape or index.dtype.kind not in "iuf" or (index % 1 != 0).any():
-        raise LensError(f"{name}: 'edge_index' must hold whole numbers in the shape [2,E], not {list(index.shape)}.")
+        raise LensError(
+            f"{name}: 'edge_index' must hold whole numbers in the shape [2,E], not {list(index.shape)}."
+        )
     pairs = index if index.shape[0] != 2 or (transposed and index.shape[1] == 2) else index.T
     stated = int(arrays["num_nodes"].item()) if "num_nodes" in arrays else len(arrays.get("x", ()))
     count = stated or int(pairs.max(initial=-1)) + 1
@@ -91,7 +106,9 @@ def _sparse(name: str, arrays: Mapping[str, np.ndarray], prefix: str) -> sparse.
     shape = tuple(int(size) for size in arrays[f"{prefix}shape"])
     limits.check_size(name, nodes=max(shape))
     if f"{prefix}row" in arrays:
-        return sparse.csr_array((arrays[f"{prefix}data"], (arrays[f"{prefix}row"], arrays[f"{prefix}col"])), shape)
+        return sparse.csr_array(
+            (arrays[f"{prefix}data"], (arrays[f"{prefix}row"], arrays[f"{prefix}col"])), shape
+        )
     matrix = sparse.csr_array(tuple(arrays[prefix + part] for part in ("data", "indices", "indptr")), shape)
     matrix.check_format(full_check=True)
     return matrix

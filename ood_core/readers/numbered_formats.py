@@ -73,11 +73,17 @@ def read_matrix_market(name: str, text: str) -> Reading:
     limits.check(name, "lines", text.count("\n"), 10 * limits.MAX_EDGES)
     lines = text.lstrip().split("\n")
     banner = lines[0].lower().split()
-    rows = ((line, words) for line, content in enumerate(lines, 1) if (words := content.split()) and words[0][0] != "%")
+    rows = (
+        (line, words)
+        for line, content in enumerate(lines, 1)
+        if (words := content.split()) and words[0][0] != "%"
+    )
     line, size = next(rows, (1, []))
     dense, general = "array" in banner, "general" in banner
     if len(size) != 3 - dense or not all(word.isdecimal() for word in size):
-        raise LensError(f"{name}, line {line}: Matrix Market needs a size line here: rows, columns and entries.")
+        raise LensError(
+            f"{name}, line {line}: Matrix Market needs a size line here: rows, columns and entries."
+        )
     height, width, *entries = (int(word[:18]) for word in size)
     limits.check_size(name, max(height, width), entries[0] if entries else height * width // 10)
     body = list(rows)
@@ -88,16 +94,33 @@ def read_matrix_market(name: str, text: str) -> Reading:
         if height != width:
             raise LensError(f"{name}: a dense adjacency matrix must be square, not {height} by {width}.")
         values = np.zeros((height, height))
-        places = np.ones(values.shape, bool) if general else np.triu(np.ones(values.shape, bool), "skew-symmetric" in banner)
+        places = (
+            np.ones(values.shape, bool)
+            if general
+            else np.triu(np.ones(values.shape, bool), "skew-symmetric" in banner)
+        )
         values[places] = numbers([words[0] for _, words in body], name)
-        graph, notes = matrix_graph(name, _from_one(height), values.T if general else values + np.triu(values, 1).T)
+        graph, notes = matrix_graph(
+            name, _from_one(height), values.T if general else values + np.triu(values, 1).T
+        )
         return Reading([graph], "Matrix Market", notes)
     offset = 0 if height == width else height
     ends = [
-        (_node(name, line, words[0], height), offset + _node(name, line, words[1] if len(words) > 1 else "", width))
+        (
+            _node(name, line, words[0], height),
+            offset + _node(name, line, words[1] if len(words) > 1 else "", width),
+        )
         for line, words in body
     ]
-    ids = [f"r{n}" for n in _from_one(height)] + [f"c{n}" for n in _from_one(width)] if offset else _from_one(height)
+    ids = (
+        [f"r{n}" for n in _from_one(height)] + [f"c{n}" for n in _from_one(width)]
+        if offset
+        else _from_one(height)
+    )
     data = {"weight": numbers([words[2] if len(words) > 2 else "1" for _, words in body], name)}
     graph, notes = simple_graph(name, ids, edge_array(ends), None, data, directed=general and not offset)
-    return Reading([graph], "Matrix Market", notes + [f"{name} is not square, so rows and columns are two sets of nodes."] * bool(offset))
+    return Reading(
+        [graph],
+        "Matrix Market",
+        notes + [f"{name} is not square, so rows and columns are two sets of nodes."] * bool(offset),
+    )

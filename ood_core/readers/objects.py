@@ -17,7 +17,11 @@ def as_graph(item: Any, name: str) -> Graph:
     if hasattr(item, "is_multigraph"):
         graph, notes = _from_networkx(item, name)
     elif hasattr(item, "edge_index") and hasattr(item, "num_nodes"):
-        arrays = {key: value.detach().cpu().numpy() for key, value in item.to_dict().items() if hasattr(value, "detach")}
+        arrays = {
+            key: value.detach().cpu().numpy()
+            for key, value in item.to_dict().items()
+            if hasattr(value, "detach")
+        }
         arrays = {"edge_index": np.zeros((2, 0)), **arrays, "num_nodes": np.array(item.num_nodes)}
         graph, notes = graph_from_arrays(name, arrays)
     else:
@@ -28,7 +32,9 @@ def as_graph(item: Any, name: str) -> Graph:
 
 def _from_networkx(source: Any, name: str) -> tuple[Graph, list[str]]:
     def plain(values: dict[Any, Any]) -> dict[str, Any]:
-        return {str(key): value.tolist() if hasattr(value, "tolist") else value for key, value in values.items()}
+        return {
+            str(key): value.tolist() if hasattr(value, "tolist") else value for key, value in values.items()
+        }
 
     draft = Draft(source.name or name, source.is_directed())
     draft.attributes = plain(source.graph)

@@ -23,7 +23,9 @@ def read_sentences(name: str, entries: Iterable[tuple[int, str, Mapping[str, str
             empty.append(line)
     if not graphs:
         raise LensError(f"{name} holds no sentence.")
-    notes = [f"{name}: left out {len(empty)} row(s) without text, the first on line {empty[0]}."] if empty else []
+    notes = (
+        [f"{name}: left out {len(empty)} row(s) without text, the first on line {empty[0]}."] if empty else []
+    )
     return Reading(graphs, "sentences", notes)
 
 
@@ -38,7 +40,9 @@ def read_conllu(name: str, text: str) -> Reading:
         elif content.strip():
             fields = content.strip().split("\t") if "\t" in content else content.split()
             if len(fields) < 7:
-                raise LensError(f"{name}, line {line}: CoNLL-U has ten columns, but this line has {len(fields)}.")
+                raise LensError(
+                    f"{name}, line {line}: CoNLL-U has ten columns, but this line has {len(fields)}."
+                )
             if not re.fullmatch(r"\d+[-.]\d+", fields[0]):  # ranges and empty nodes are not words
                 rows.append((line, fields))
         elif rows:
@@ -60,7 +64,9 @@ def _parsed_sentence(name: str, rows: list[tuple[int, list[str]]], comments: dic
         if fields[6] in positions:
             arcs.append((positions[fields[6]], position))
         elif fields[6] not in ("0", "_"):
-            raise LensError(f"{name}, line {line}: the head '{fields[6][:20]}' is not a word of this sentence.")
+            raise LensError(
+                f"{name}, line {line}: the head '{fields[6][:20]}' is not a word of this sentence."
+            )
     if any(fields[6] != "_" for _, fields in rows):
         graph.edges = edge_array(arcs)[first_of_each_edge(edge_array(arcs))]
         graph.meta["links"] = "parse"

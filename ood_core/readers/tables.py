@@ -17,7 +17,10 @@ Row = tuple[int, list[str]]  # a line number and its cells
 _SAMPLE = 200
 _TEXT_HEADERS = {"sentence", "text", "review", "phrase"}
 _MAX_COLUMNS = 20_000
-_FOOTER = re.compile(r"(grand |sub)?totals?\b|sum\b|end of |\(?\d+ (rows?|records?)\b|(generated|exported|printed) ", re.IGNORECASE)
+_FOOTER = re.compile(
+    r"(grand |sub)?totals?\b|sum\b|end of |\(?\d+ (rows?|records?)\b|(generated|exported|printed) ",
+    re.IGNORECASE,
+)
 _COMMENT = re.compile(r"\s*(#|%|//)")
 _PROTECTED = re.compile(r"""="(.*)"|'([=+\-@].*)""", re.DOTALL)
 
@@ -88,12 +91,18 @@ def text_table(name: str, text: str, known: Collection[str] = (), header: bool |
             in_data = in_data or bool(line.strip())
     first = next((line for line in lines if line.strip()), "")
     # Under a lone header such as "sentence", spaces and commas belong to the one column.
-    lone = re.fullmatch(r'\s*"?\w+"?\s*', first) and key(first) in known_keys & _TEXT_HEADERS and "\t" not in text
+    lone = (
+        re.fullmatch(r'\s*"?\w+"?\s*', first)
+        and key(first) in known_keys & _TEXT_HEADERS
+        and "\t" not in text
+    )
     separator = separator or ("\t" if lone else _separator(lines))
     return _tidy(name, _split(name, lines, separator), known_keys, header, ragged=separator is None)
 
 
-def workbook_tables(name: str, content: bytes, known: Collection[str] = (), header: bool | None = None) -> list[Table]:
+def workbook_tables(
+    name: str, content: bytes, known: Collection[str] = (), header: bool | None = None
+) -> list[Table]:
     """One table for each sheet that holds anything."""
     import openpyxl
 
@@ -138,7 +147,9 @@ def _separator(lines: Sequence[str]) -> str | None:
     def agreement(counts: Iterable[int]) -> float:
         return max((times for count, times in Counter(counts).items() if count), default=0) / len(sample)
 
-    scores: dict[str | None, float] = {mark: agreement(line.count(mark) for line in sample) for mark in "\t;|,"}
+    scores: dict[str | None, float] = {
+        mark: agreement(line.count(mark) for line in sample) for mark in "\t;|,"
+    }
     # In "a b 0,5" the comma is a decimal mark.
     if all(re.fullmatch(r"\s*[^\s,]+ +[^\s,]+( +-?\d+(,\d+)?)+\s*", line) for line in sample if "," in line):
         scores[","] = 0
@@ -157,11 +168,16 @@ def _split(name: str, lines: list[str], separator: str | None) -> list[Row]:
             for number, line in enumerate(lines, 1)
         ]
     quoting = csv.QUOTE_NONE if separator == "\t" and _has_bare_quotes(lines) else csv.QUOTE_MINIMAL
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, quoting=quoting)
+    reader = csv.reader(
+        (line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, quoting=quoting
+    )
     rows, start = [], 1
     try:
         for cells in reader:
-            if reader.line_num > start and sum(line.count('"') for line in lines[start - 1 : reader.line_num]) % 2:
+            if (
+                reader.line_num > start
+                and sum(line.count('"') for line in lines[start - 1 : reader.line_num]) % 2
+            ):
                 raise csv.Error("a quote is never closed")
             rows.append((start, [_unprotected(cell.strip()) for cell in cells]))
             start = reader.line_num + 1
@@ -196,10 +212,14 @@ def _tidy(name: str, rows: list[Row], known: set[str], header: bool | None, ragg
     notes = []
     start, named = _first_row(rows, known, ragged)
     if start:
-        notes.append(f"{name}: skipped {counted(start, 'title row')} ('{' '.join(rows[0][1]).strip()[:40]}').")
+        notes.append(
+            f"{name}: skipped {counted(start, 'title row')} ('{' '.join(rows[0][1]).strip()[:40]}')."
+        )
     rows = rows[start:]
     while len(rows) > 2 and _is_footer(rows[-1][1], rows[0][1], ragged):
-        notes.append(f"{name}: skipped the closing row on line {rows[-1][0]} ('{' '.join(rows[-1][1]).strip()[:40]}').")
+        notes.append(
+            f"{name}: skipped the closing row on line {rows[-1][0]} ('{' '.join(rows[-1][1]).strip()[:40]}')."
+        )
         rows.pop()
     width = max(len(cells) for _, cells in rows)
     limits.check(name, "columns", width, _MAX_COLUMNS)
@@ -238,7 +258,9 @@ def _is_title(cells: list[str], last: list[str], usual: int, ragged: bool) -> bo
     if is_number(next(filter(None, cells))):
         return False
     if ragged:
-        return len(cells) != usual and is_number(last[0]) and not is_number(cells[-1 if len(cells) < 3 else 1])
+        return (
+            len(cells) != usual and is_number(last[0]) and not is_number(cells[-1 if len(cells) < 3 else 1])
+        )
     return usual >= 2 and _filled(cells) == 1 and (" " in "".join(cells) or is_number(last[0]))
 
 
@@ -251,11 +273,14 @@ def _is_footer(cells: list[str], first: list[str], ragged: bool) -> bool:
 def _looks_like_header(grid: list[list[str]]) -> bool:
     """Text on top of a column of numbers."""
     body = grid[1:_SAMPLE]
-    return len(body) > 1 and any(
-        not (is_number(top) or (top and is_missing(top)))
-        and any(is_number(row[column]) for row in body)
-        and all(is_number(row[column]) or is_missing(row[column]) for row in body)
-        # Among mixed ids such as 1 and "a", one letter on top is no column name.
-        and (column > 1 or not any(map(is_number, grid[0][:2])) or not top)
-        for column, top in enumerate(grid[0])
+    return (
+        len(body) > 1
+        and any(
+            not (is_number(top) or (top and is_missing(top)))
+            and any(is_number(row[column]) for row in body)
+            and all(is_number(row[column]) or is_missing(row[column]) for row in body)
+            # Among mixed ids such as 1 and "a", one letter on top is no column name.
+            and (column > 1 or not any(map(is_number, grid[0][:2])) or not top)
+            for column, top in enumerate(grid[0])
+        )
     )

@@ -25,9 +25,13 @@ def decode(name: str, content: bytes) -> tuple[str, list[str]]:
         text = content.decode(encoding)
     except UnicodeDecodeError:
         if encoding != "utf-8":
-            raise LensError(f"{name} looks like {encoding.upper()} text, but is damaged or cut short.") from None
+            raise LensError(
+                f"{name} looks like {encoding.upper()} text, but is damaged or cut short."
+            ) from None
         text = content.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-        notes.append(f"{name} is not UTF-8 and was read as Windows-1252. If letters look wrong, save it as UTF-8.")
+        notes.append(
+            f"{name} is not UTF-8 and was read as Windows-1252. If letters look wrong, save it as UTF-8."
+        )
     if _CONTROL.search(text, 0, 100_000):
         raise LensError(f"{name} is a binary file, and in no format that OOD Lens reads.")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -39,11 +39,15 @@ def read_tu(name: str, files: Mapping[str, bytes]) -> Reading:
     owner = np.unique(indicator[:, 0], return_inverse=True)[1]
     pairs = listed.astype(np.int64) - 1
     if len(pairs) and (pairs.min() < 0 or pairs.max() >= len(owner) or (np.diff(owner[pairs]) != 0).any()):
-        raise LensError(f"{name}: an edge in {stem}_A.txt joins two graphs or names a node that does not exist.")
+        raise LensError(
+            f"{name}: an edge in {stem}_A.txt joins two graphs or names a node that does not exist."
+        )
     count = int(owner.max()) + 1
 
     def parts(suffixes: Mapping[str, str], rows: int) -> dict[str, np.ndarray]:
-        found = {key: values for key, suffix in suffixes.items() if (values := part(suffix, rows)) is not None}
+        found = {
+            key: values for key, suffix in suffixes.items() if (values := part(suffix, rows)) is not None
+        }
         return {key: values[:, 0] if values.shape[1] == 1 else values for key, values in found.items()}
 
     node_data = parts({"node_label": "node_labels", "x": "node_attributes"}, len(owner))
@@ -53,7 +57,9 @@ def read_tu(name: str, files: Mapping[str, bytes]) -> Reading:
     graph_data = parts({"label": "graph_labels", "value": "graph_attributes"}, count)
     local = np.empty(len(owner), np.int64)
     graphs = []
-    for number, (nodes, edges) in enumerate(zip(_groups(owner, count), _groups(owner[pairs[:, 0]], count), strict=True)):
+    for number, (nodes, edges) in enumerate(
+        zip(_groups(owner, count), _groups(owner[pairs[:, 0]], count), strict=True)
+    ):
         local[nodes] = np.arange(len(nodes))
         graph, _ = simple_graph(
             f"{stem.rpartition('/')[2]} {number + 1}",
@@ -64,7 +70,9 @@ def read_tu(name: str, files: Mapping[str, bytes]) -> Reading:
             {key: cell_text(values[number].tolist()) for key, values in graph_data.items()},
         )
         graphs.append(graph)
-    return Reading(graphs, "TU folder", [f"{name}: read as a TU folder; both directions of an edge count as one."])
+    return Reading(
+        graphs, "TU folder", [f"{name}: read as a TU folder; both directions of an edge count as one."]
+    )
 
 
 def _groups(owner: np.ndarray, count: int) -> list[np.ndarray]:

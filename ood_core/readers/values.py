@@ -9,7 +9,9 @@ import numpy as np
 from ood_core.errors import LensError
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "?"}
-_NUMBER = re.compile(r"[+\-−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][+\-]?\d+)?\s?%?|[+\-]?inf(inity)?", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"[+\-−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][+\-]?\d+)?\s?%?|[+\-]?inf(inity)?", re.IGNORECASE
+)
 _GROUPED = re.compile(r"[+\-]?[1-9]\d{0,2},\d{3}")
 _CLEAN = str.maketrans({"−": "-", **dict.fromkeys("'’ \u00a0\u202f")})
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
@@ -38,7 +40,9 @@ def numbers(cells: Sequence[str], where: str) -> np.ndarray:
             "Write it with a decimal point or without the separator."
         )
     # A comma is decimal if some cell cannot be explained by thousands.
-    decimal_comma = any(not re.fullmatch(r"[+\-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?%?", cell) for cell in with_comma)
+    decimal_comma = any(
+        not re.fullmatch(r"[+\-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?%?", cell) for cell in with_comma
+    )
     values = np.empty(len(cells))
     for row, cell in enumerate(cleaned):
         if decimal_comma:
@@ -70,7 +74,12 @@ def times(cells: Sequence[str], where: str, day_first: bool | None = None) -> np
     if day_first is None:
         day_first = _day_first(cells, where)
     # Year first is never ambiguous, and pandas would swap its day and month if told "day first".
-    iso = [_NUMERIC_DATE.sub(lambda match: _iso(match, day_first), cell, 1) if _NUMERIC_DATE.match(cell) else cell for cell in cells]
+    iso = [
+        _NUMERIC_DATE.sub(lambda match: _iso(match, day_first), cell, 1)
+        if _NUMERIC_DATE.match(cell)
+        else cell
+        for cell in cells
+    ]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         parsed = pd.to_datetime(pd.Series(iso), format="ISO8601", utc=True, errors="coerce")

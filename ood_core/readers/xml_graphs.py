@@ -46,7 +46,9 @@ def _parse(name: str, text: str) -> Element:
                 depth -= 1
                 element.tag = element.tag.rpartition("}")[2]
     except DefusedXmlException:
-        raise LensError(f"{name} declares XML entities, which can expand without bound, so it is refused.") from None
+        raise LensError(
+            f"{name} declares XML entities, which can expand without bound, so it is refused."
+        ) from None
     except ParseError as error:
         raise LensError(f"{name} is not well-formed XML: {error}.") from None
     return element
@@ -102,4 +104,6 @@ def _fill_gexf(draft: Draft, root: Element, graph: Element) -> None:
     for node in graph.iter("node"):
         draft.add_node(_required(draft, node, "id"), values(node, "label"))
     for edge in graph.iter("edge"):
-        draft.add_edge(_required(draft, edge, "source"), _required(draft, edge, "target"), values(edge, "weight"))
+        draft.add_edge(
+            _required(draft, edge, "source"), _required(draft, edge, "target"), values(edge, "weight")
+        )

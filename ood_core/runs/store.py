@@ -88,13 +88,17 @@ class RunStore:
             raise LensError(f"{where} is damaged: it has no readable {RECORD}.") from None
         variants = (record.variant if n == 1 else f"{record.variant}-{n}" for n in count(1))
         candidates = (record.model_copy(update={"variant": variant}) for variant in variants)
-        record = next(c for c in candidates if not ((self.root / c.id).exists() or (SHIPPED / c.group).exists()))
+        record = next(
+            c for c in candidates if not ((self.root / c.id).exists() or (SHIPPED / c.group).exists())
+        )
         write_run(self.root / record.id, {**files, RECORD: record_bytes(record)})
         return Run(self.root / record.id, device=self.device)
 
     def rename(self, run: Run, title: str) -> None:
         self._check_own(run)
-        replace_file(run.folder / RECORD, record_bytes(run.record.model_copy(update={"title": title.strip()})))
+        replace_file(
+            run.folder / RECORD, record_bytes(run.record.model_copy(update={"title": title.strip()}))
+        )
 
     def delete(self, run: Run) -> None:
         self._check_own(run)

@@ -12,8 +12,8 @@ from ood_core.analysis.inference import infer, logits_of, measure
 from ood_core.datasets.base import GraphDataset
 from ood_core.datasets.clutter import with_clutter
 from ood_core.errors import LensError
-from ood_core.graphs.encoders import ConstantEncoder, DegreeEncoder
 from ood_core.graphs.batch import Batch, collate, labels_of
+from ood_core.graphs.encoders import ConstantEncoder, DegreeEncoder
 from ood_core.graphs.graph import Graph
 from ood_core.methods.graph_method import GraphConfig, GraphData, as_array
 
@@ -75,7 +75,9 @@ class GraphFeed(GraphData):
         }
         figures["val"]["loss"] = self.validate(method)["loss"]
         if self.dataset.info.own_data and forest.applies_to(self.dataset):
-            figures["test"] |= {f"forest/{name}": value for name, value in forest.forest_metrics(self.dataset).items()}
+            figures["test"] |= {
+                f"forest/{name}": value for name, value in forest.forest_metrics(self.dataset).items()
+            }
         return figures
 
     @cached_property
@@ -91,7 +93,9 @@ class GraphFeed(GraphData):
         return [graph for _, _, graph in self._atlas_rows]
 
     def atlas(self) -> Batch:
-        return collate(self.atlas_graphs(), self.dataset.encoder, self.config.structure, self.task).to(self.device)
+        return collate(self.atlas_graphs(), self.dataset.encoder, self.config.structure, self.task).to(
+            self.device
+        )
 
     def arrays(self, method: Any) -> dict[str, np.ndarray]:
         graphs = self.atlas_graphs()

@@ -54,7 +54,9 @@ class Job:
         if state.status != "running":
             return state
         if (self.folder / CANCELLED).exists():
-            return state.model_copy(update={"status": "cancelled", "message": "Cancelled. Finished runs are kept."})
+            return state.model_copy(
+                update={"status": "cancelled", "message": "Cancelled. Finished runs are kept."}
+            )
         if alive:
             return state
         log = (self.folder / LOG).read_text(errors="replace").strip().splitlines()
@@ -100,7 +102,9 @@ def start_job(
             path = folder / "data" / (Path(upload[0].replace("\\", "/")).name.lstrip(".") or "upload")
             path.write_bytes(upload[1])
             requests = [{**request, "dataset": str(path.resolve())} for request in requests]
-        (folder / JOB).write_text(json.dumps({"title": title, "page": page, "requests": requests}), encoding="utf-8")
+        (folder / JOB).write_text(
+            json.dumps({"title": title, "page": page, "requests": requests}), encoding="utf-8"
+        )
         # A checkout that was never installed is importable only by its path.
         search = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
         threads = str(max(1, min(8, (os.cpu_count() or 2) - 1)))  # a core stays free for the pages
@@ -113,7 +117,9 @@ def start_job(
                 env={"OMP_NUM_THREADS": threads, **os.environ, "PYTHONPATH": os.pathsep.join(search)},
                 start_new_session=True,
             )
-        replace_file(folder / PROCESS, json.dumps([process.pid, psutil.Process(process.pid).create_time()]).encode())
+        replace_file(
+            folder / PROCESS, json.dumps([process.pid, psutil.Process(process.pid).create_time()]).encode()
+        )
     except OSError as error:
         shutil.rmtree(folder, ignore_errors=True)
         raise LensError(f"Training could not start in {home}: {error.strerror}.") from None

@@ -66,7 +66,9 @@ def fit(method: Method[Any], feed: Feed, on_epoch: OnEpoch | None = None) -> Fit
     return result
 
 
-def train_epoch(method: Method[Any], feed: Feed, optimisers: Sequence[torch.optim.Optimizer]) -> dict[str, float]:
+def train_epoch(
+    method: Method[Any], feed: Feed, optimisers: Sequence[torch.optim.Optimizer]
+) -> dict[str, float]:
     """The mean of each term. They are read from the device once, after the last step."""
     method.train()
     steps: dict[str, list[Tensor]] = defaultdict(list)

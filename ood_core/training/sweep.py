@@ -57,7 +57,9 @@ def sweep(
         except LensError as error:
             report(name, "failed", error=str(error))
     for group in groups:
-        if group.keep not in ("all", "metrics") and all((root / group.id / str(seed)).is_dir() for seed in group.seeds):
+        if group.keep not in ("all", "metrics") and all(
+            (root / group.id / str(seed)).is_dir() for seed in group.seeds
+        ):
             _keep_best(group, root)
     return [entries[name] for name in members]
 

@@ -66,7 +66,9 @@ def read_sweep(path: Path) -> tuple[list[Group], Path | None]:
     groups = [group for grid in sweep.grid for group in _expand(grid, path)]
     ids = [group.id for group in groups]
     if repeated := [name for name in ids if ids.count(name) > 1]:
-        raise LensError(f"{path}: two entries would both be stored as {repeated[0]}. Give them different variants.")
+        raise LensError(
+            f"{path}: two entries would both be stored as {repeated[0]}. Give them different variants."
+        )
     return groups, (path.parent / sweep.out).resolve() if sweep.out else None
 
 
@@ -83,7 +85,9 @@ def _expand(grid: Grid, path: Path) -> list[Group]:
         try:
             variant = grid.variant.format(**settings)
         except (KeyError, IndexError, ValueError):
-            raise LensError(f"{path}: the variant '{grid.variant}' names something that is no setting.") from None
+            raise LensError(
+                f"{path}: the variant '{grid.variant}' names something that is no setting."
+            ) from None
         variant = variant_name(variant, settings)
         groups.append(Group(dataset, method, variant, settings, grid.seeds, grid.keep, grid.projection))
     return groups

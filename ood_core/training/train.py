@@ -84,7 +84,8 @@ def train(request: Request, on_epoch: OnEpoch | None = None) -> tuple[RunRecord,
         result = fit(method, feed, on_epoch)
         method.epoch = config.epochs
         metrics = {
-            split: figures | method.extra_metrics(feed, split) for split, figures in feed.metrics(method).items()
+            split: figures | method.extra_metrics(feed, split)
+            for split, figures in feed.metrics(method).items()
         }
         arrays = feed.arrays(method) | method.summarise(feed)
     record = RunRecord(

@@ -34,7 +34,9 @@ class Worker:
         message = f"Epoch {done} of {total}"
         if done == total:
             slow = self.requests[self.state.current].projection
-            message = "Measuring" + (" and projecting (UMAP compiles for a minute or two on first use)" * slow)
+            message = "Measuring" + (
+                " and projecting (UMAP compiles for a minute or two on first use)" * slow
+            )
         self.publish(message=message, epochs=total, history=[*self.state.history, record], seconds_left=left)
 
     def run(self) -> None:

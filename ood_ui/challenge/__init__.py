@@ -10,8 +10,21 @@ from ood_ui.panels import panels_of
 
 def show(run: Run, explanation: Explanation) -> None:
     own = panels_of(run)
-    parts = {"evidence": evidence.show, **own, "swap": swap.show, "edit": edit.show, "nearest": neighbours.show, "scores": scores.show}
-    titles = {"swap": "Swap the environment", "nearest": "Nearest training graphs", "scores": "Scores and export"}
-    chosen = url_state.tabs("test", {name: titles.get(name, name.capitalize()) for name in parts}, next(iter(own), None))
+    parts = {
+        "evidence": evidence.show,
+        **own,
+        "swap": swap.show,
+        "edit": edit.show,
+        "nearest": neighbours.show,
+        "scores": scores.show,
+    }
+    titles = {
+        "swap": "Swap the environment",
+        "nearest": "Nearest training graphs",
+        "scores": "Scores and export",
+    }
+    chosen = url_state.tabs(
+        "test", {name: titles.get(name, name.capitalize()) for name in parts}, next(iter(own), None)
+    )
     with errors():
         parts[chosen](run, explanation)

@@ -37,7 +37,9 @@ class Canvas:
         if "point" in pick:
             grown = editing.add_node(graph)
             grown = grown if first is None else editing.toggle_edge(grown, first, grown.ids[-1])
-            self.states.append((grown, np.vstack([points, np.clip(pick["point"], 12, [WIDTH - 12, HEIGHT - 22])])))
+            self.states.append(
+                (grown, np.vstack([points, np.clip(pick["point"], 12, [WIDTH - 12, HEIGHT - 22])]))
+            )
         elif "edge" in pick and all(end in graph.ids for end in pick["edge"]):
             self.states.append((editing.toggle_edge(graph, *pick["edge"]), points))
         elif pick.get("node") in graph.ids and first is None:
@@ -48,12 +50,27 @@ class Canvas:
     def remove_selected(self) -> None:
         graph, points = self.states[-1]
         if self.selected is not None:
-            self.states.append((editing.remove_node(graph, self.selected), np.delete(points, list(graph.ids).index(self.selected), 0)))
+            self.states.append(
+                (
+                    editing.remove_node(graph, self.selected),
+                    np.delete(points, list(graph.ids).index(self.selected), 0),
+                )
+            )
         self.selected = None
 
     def clear(self) -> None:
         graph = self.states[-1][0]
-        self.states.append((Graph([], edge_array([]), "your drawing", node_data={k: v[:0] for k, v in graph.node_data.items()}), np.zeros((0, 2))))
+        self.states.append(
+            (
+                Graph(
+                    [],
+                    edge_array([]),
+                    "your drawing",
+                    node_data={k: v[:0] for k, v in graph.node_data.items()},
+                ),
+                np.zeros((0, 2)),
+            )
+        )
         self.selected = None
 
     def undo(self) -> None:
@@ -70,7 +87,9 @@ def show(run: Run, explanation: Explanation) -> None:
         elif graph.kind == "plain" and layout.is_drawable(graph):
             _edit_canvas(run, explanation)
         else:
-            st.info(f"Editing is for molecules, sentences, and plain graphs of up to {layout.MAX_DRAWN_NODES} nodes that can be drawn whole.")
+            st.info(
+                f"Editing is for molecules, sentences, and plain graphs of up to {layout.MAX_DRAWN_NODES} nodes that can be drawn whole."
+            )
 
 
 def _edit_text(run: Run, before: Explanation) -> None:
@@ -82,12 +101,18 @@ def _edit_text(run: Run, before: Explanation) -> None:
         from ood_core.graphs.molecules import molecule_of
 
         original = Chem.MolToSmiles(Chem.RemoveHs(molecule_of(graph), sanitize=False))
-    text = st.text_input("Edit the SMILES" if graph.kind == "molecule" else "Edit the sentence", original, key=f"edit:{original}")
+    text = st.text_input(
+        "Edit the SMILES" if graph.kind == "molecule" else "Edit the sentence",
+        original,
+        key=f"edit:{original}",
+    )
     if text == original:
         st.caption("Change it and press Enter.")
         return
     options = ReadOptions(expected=graph.kind)
-    reading = remembered(("edited", text, graph.kind), lambda: read_bytes("edited text.txt", text.encode(), options))
+    reading = remembered(
+        ("edited", text, graph.kind), lambda: read_bytes("edited text.txt", text.encode(), options)
+    )
     uploads.show_notes(reading.notes)
     after = explain_own(run, reading.graphs[0], before.target.task)
     left, right = st.columns([2, 1])
@@ -107,7 +132,14 @@ def _edit_canvas(run: Run, before: Explanation) -> None:
         canvas = st.session_state["canvas"] = Canvas([(graph, points)], source=source)
     edited, points = canvas.states[-1]
     after = explain_own(run, edited, before.target.task) if edited.num_nodes else None
-    drawn = scene(fixed_frame(edited, points), rationale_marks(after) if after else Marks.blank(edited), theme(), WIDTH, HEIGHT, labels=True)
+    drawn = scene(
+        fixed_frame(edited, points),
+        rationale_marks(after) if after else Marks.blank(edited),
+        theme(),
+        WIDTH,
+        HEIGHT,
+        labels=True,
+    )
     for node in drawn["nodes"]:
         if node["key"] == canvas.selected:
             node |= {"colour": AGAINST, "radius": 10}
@@ -128,9 +160,18 @@ def _change(before: Explanation, after: Explanation) -> None:
     st.markdown(f"Before: {plain(before.verdict)}  \nNow: **{plain(after.verdict)}**")
     if before.confidence is not None:
         now = after.probabilities[str(before.prediction)]
-        delta = f"{100 * (now - before.confidence):+.0f} points" if abs(now - before.confidence) >= 0.005 else None
+        delta = (
+            f"{100 * (now - before.confidence):+.0f} points"
+            if abs(now - before.confidence) >= 0.005
+            else None
+        )
         st.metric(f"Probability of {plain(before.prediction)}", percent(now), delta, delta_color="off")
     else:
-        st.metric("Value", f"{float(after.prediction):.3g}", f"{float(after.prediction) - float(before.prediction):+.3g}", delta_color="off")
+        st.metric(
+            "Value",
+            f"{float(after.prediction):.3g}",
+            f"{float(after.prediction) - float(before.prediction):+.3g}",
+            delta_color="off",
+        )
     for warning in after.warnings:
         st.warning(plain(warning))

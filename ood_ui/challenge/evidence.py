@@ -23,7 +23,11 @@ def summary(run: Run, explanation: Explanation) -> None:
     if evidence is None:
         st.caption(f"Evidence is gathered for graphs of 2 to {MAX_EDGES:,} edges.")
     else:
-        icon = ":green[:material/check_circle:]" if evidence.sufficient and evidence.necessary else ":orange[:material/help:]"
+        icon = (
+            ":green[:material/check_circle:]"
+            if evidence.sufficient and evidence.necessary
+            else ":orange[:material/help:]"
+        )
         st.markdown(f"{icon} {plain(evidence.summary())}")
 
 
@@ -37,15 +41,45 @@ def show(run: Run, explanation: Explanation) -> None:
     ]
     for column, (title, best, random, axis) in zip(st.columns(2), sides, strict=True):
         figure = go.Figure()
-        figure.add_scatter(x=evidence.sizes, y=best, name="best edges", mode="lines+markers", line={"color": INVARIANT, "width": 3})
-        figure.add_scatter(x=evidence.sizes, y=random.mean(1), name=f"random edges (mean of {random.shape[1]})", mode="lines+markers", line={"color": theme().muted})
+        figure.add_scatter(
+            x=evidence.sizes,
+            y=best,
+            name="best edges",
+            mode="lines+markers",
+            line={"color": INVARIANT, "width": 3},
+        )
+        figure.add_scatter(
+            x=evidence.sizes,
+            y=random.mean(1),
+            name=f"random edges (mean of {random.shape[1]})",
+            mode="lines+markers",
+            line={"color": theme().muted},
+        )
         size = evidence.sizes[evidence.kept]
-        figure.add_scatter(x=evidence.sizes[[0, -1]], y=[evidence.whole] * 2, name="whole graph", mode="lines", line={"color": theme().muted, "dash": "dot", "width": 1})
-        figure.add_scatter(x=[size], y=[best[evidence.kept]], name="rationale", mode="markers", marker={"size": 14, "color": INVARIANT, "symbol": "circle-open"})
-        charts.styled(figure, theme(), 250, axis, what, xaxis_type="log", xaxis_tickvals=evidence.sizes.tolist())
+        figure.add_scatter(
+            x=evidence.sizes[[0, -1]],
+            y=[evidence.whole] * 2,
+            name="whole graph",
+            mode="lines",
+            line={"color": theme().muted, "dash": "dot", "width": 1},
+        )
+        figure.add_scatter(
+            x=[size],
+            y=[best[evidence.kept]],
+            name="rationale",
+            mode="markers",
+            marker={"size": 14, "color": INVARIANT, "symbol": "circle-open"},
+        )
+        charts.styled(
+            figure, theme(), 250, axis, what, xaxis_type="log", xaxis_tickvals=evidence.sizes.tolist()
+        )
         with column:
             st.markdown(title)
             plot(figure.update_yaxes(range=None if evidence.scale else [-0.05, 1.05]), axis)
-    others = [explain_own(seed, explanation.graph, explanation.target.task) for seed in catalogue.other_seeds(run)]
+    others = [
+        explain_own(seed, explanation.graph, explanation.target.task) for seed in catalogue.other_seeds(run)
+    ]
     st.markdown(plain(seed_agreement(explanation, others)))
-    st.caption("Each subgraph passes through the whole model. A fragment can itself be unlike the training data, so compare with the random line.")
+    st.caption(
+        "Each subgraph passes through the whole model. A fragment can itself be unlike the training data, so compare with the random line."
+    )

@@ -11,11 +11,20 @@ from ood_core.runs.record import slug
 from ood_core.runs.run import Run
 
 MAX_ROWS = 2_000
-_TITLES = {"csv": "CSV", "json": "JSON", "graphml": "GraphML", "svg": "SVG", "png": "PNG", "html": "HTML report"}
+_TITLES = {
+    "csv": "CSV",
+    "json": "JSON",
+    "graphml": "GraphML",
+    "svg": "SVG",
+    "png": "PNG",
+    "html": "HTML report",
+}
 Results = Mapping[Run, Sequence[Explanation]]
 
 
-def download_buttons(results: Callable[[], Results], name: str, forms: Sequence[str] = export.FORMATS, prefix: str = "") -> None:
+def download_buttons(
+    results: Callable[[], Results], name: str, forms: Sequence[str] = export.FORMATS, prefix: str = ""
+) -> None:
     """Nothing is computed until a button is pressed."""
 
     def content(form: str) -> bytes:
@@ -24,7 +33,14 @@ def download_buttons(results: Callable[[], Results], name: str, forms: Sequence[
     with st.container(horizontal=True):
         for form in forms:
             title = prefix + _TITLES[form]
-            st.download_button(title, partial(content, form), f"{slug(name)}-scores.{form}", key=title, on_click="ignore", icon=":material/download:")
+            st.download_button(
+                title,
+                partial(content, form),
+                f"{slug(name)}-scores.{form}",
+                key=title,
+                on_click="ignore",
+                icon=":material/download:",
+            )
 
 
 def show(run: Run, explanation: Explanation) -> None:
@@ -40,7 +56,10 @@ def show(run: Run, explanation: Explanation) -> None:
         table["support"] = explanation.edge_support[order]
     columns = {
         "score": st.column_config.ProgressColumn(format="%.3f", min_value=0, max_value=1),
-        "support": st.column_config.NumberColumn(format="%.3f", help="Its share of the prediction's margin: positive speaks for it, negative against"),
+        "support": st.column_config.NumberColumn(
+            format="%.3f",
+            help="Its share of the prediction's margin: positive speaks for it, negative against",
+        ),
     }
     st.dataframe(table, column_config=columns, hide_index=True, height=320)
     if graph.num_edges > MAX_ROWS:

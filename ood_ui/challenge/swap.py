@@ -26,7 +26,7 @@ MAX_RATIONALE_EDGES = 500
 
 def _donors(run: Run, task: str | None) -> list[Explanation]:
     # Noisy test digits and a user's own test graphs are the real environments; otherwise the examples serve.
-    from_data = run.info.own_data and run.info.kind != "sentence" or run.info.kind in ("plain", "digit")
+    from_data = (run.info.own_data and run.info.kind != "sentence") or run.info.kind in ("plain", "digit")
     dataset = run.dataset() if from_data and catalogue.has_data(run) else None
     graphs = dataset.split("test")[:TRIED] if isinstance(dataset, GraphDataset) else examples(run.info.kind)
     return explain_shared(run, graphs, task)
@@ -36,18 +36,30 @@ def _new_graphs(run: Run, explanation: Explanation) -> list[Graph]:
     if run.info.name == "spurious-motif" and not run.info.own_data:
         left, right = st.columns([3, 1])
         with left:
-            families = url_state.several("Bases", "bases", {name: name for name in FAMILIES}, ["tree", "ladder", "wheel", "grid"])
+            families = url_state.several(
+                "Bases", "bases", {name: name for name in FAMILIES}, ["tree", "ladder", "wheel", "grid"]
+            )
         with right:
             size = url_state.slider("Nodes in the base", "base_size", 8, 400, 30)
-        return remembered(("bases", explanation, *families, size), lambda: swap.on_bases(explanation, families, size))
+        return remembered(
+            ("bases", explanation, *families, size), lambda: swap.on_bases(explanation, families, size)
+        )
     donors = _donors(run, explanation.target.task)
     return remembered(("swaps", explanation), lambda: swap.swaps(explanation, donors)[:TRIED])
 
 
 def _judges(run: Run) -> list[Run]:
     """This run, ERM, and the other methods with a rationale, on the same data."""
-    peers = [r for r in catalogue.usable_runs() if r.info.name == run.info.name and r.encoder == run.encoder and r.info.task == run.info.task]
-    others = [r for r in peers if r.record.group != run.record.group and (r.record.method == "erm" or "rationale" in r.record.views)]
+    peers = [
+        r
+        for r in catalogue.usable_runs()
+        if r.info.name == run.info.name and r.encoder == run.encoder and r.info.task == run.info.task
+    ]
+    others = [
+        r
+        for r in peers
+        if r.record.group != run.record.group and (r.record.method == "erm" or "rationale" in r.record.views)
+    ]
     return [run, *others[:5]]
 
 
@@ -60,17 +72,29 @@ def show(run: Run, explanation: Explanation) -> None:
         st.info("No valid swap could be made from this rationale.")
         return
     judges = _judges(run)
-    verdicts = remembered(("verdicts", *judges, *graphs), lambda: [explain(judge, graphs, task) for judge in judges])
+    verdicts = remembered(
+        ("verdicts", *judges, *graphs), lambda: [explain(judge, graphs, task) for judge in judges]
+    )
     originals = [explanation, *(explain_own(judge, explanation.graph, task) for judge in judges[1:])]
     classes = bool(explanation.probabilities)
-    for cell, judge, original, swapped in zip(st.columns(max(len(judges), 4)), judges, originals, verdicts, strict=False):
+    for cell, judge, original, swapped in zip(
+        st.columns(max(len(judges), 4)), judges, originals, verdicts, strict=False
+    ):
         score = swap.stability(original, swapped)
         with cell:
             line("", run_title(judge.record))
-            st.metric("stability", f"{score:.0%}" if classes else f"±{score:.2f}", label_visibility="collapsed")
+            st.metric(
+                "stability", f"{score:.0%}" if classes else f"±{score:.2f}", label_visibility="collapsed"
+            )
             line(f"originally {original.verdict}")
-    meaning = "the share that keep a method's original prediction" if classes else "the mean change of a method's value"
-    st.caption(f"Stability over {len(graphs)} new graphs: {meaning}. Each passes through the whole model, and is drawn with the rationale found anew.")
+    meaning = (
+        "the share that keep a method's original prediction"
+        if classes
+        else "the mean change of a method's value"
+    )
+    st.caption(
+        f"Stability over {len(graphs)} new graphs: {meaning}. Each passes through the whole model, and is drawn with the rationale found anew."
+    )
     legend(rationale_legend([replace(explanation, graph=graphs[0])], theme()))
     across = 2 if run.info.kind == "sentence" else SHOWN
     shown = len(graphs) if run.info.kind == "plain" else SHOWN
@@ -82,4 +106,6 @@ def show(run: Run, explanation: Explanation) -> None:
                     line("", graphs[at].name)
                 for judge, original, swapped in zip(judges, originals, verdicts, strict=True):
                     flipped = classes and swapped[at].prediction != original.prediction
-                    line(f"{run_title(judge.record)}: {swapped[at].verdict}", "✗" if flipped else "✓" * classes)
+                    line(
+                        f"{run_title(judge.record)}: {swapped[at].verdict}", "✗" if flipped else "✓" * classes
+                    )

@@ -13,7 +13,13 @@ from ood_core.analysis.metrics import precision_at_k
 from ood_core.analysis.results import run_title
 from ood_core.errors import LensError
 from ood_core.figures.draw import draw, shared_frame
-from ood_core.figures.marks import agreement_legend, agreement_marks, rationale_legend, rationale_marks, score_range
+from ood_core.figures.marks import (
+    agreement_legend,
+    agreement_marks,
+    rationale_legend,
+    rationale_marks,
+    score_range,
+)
 from ood_core.graphs.explanation import Explanation
 from ood_core.graphs.graph import Graph
 from ood_core.runs.run import Run
@@ -39,7 +45,9 @@ def _agreement(explanations: Sequence[Explanation]) -> float:
 
 def _check_same_edges(explanations: Sequence[Explanation]) -> None:
     if any(not np.array_equal(e.graph.edges, explanations[0].graph.edges) for e in explanations):
-        raise LensError("These runs link this graph differently, so their edges cannot be compared. Choose runs of one variant.")
+        raise LensError(
+            "These runs link this graph differently, so their edges cannot be compared. Choose runs of one variant."
+        )
 
 
 def show_graph_comparison(runs: Sequence[Run], graph: Graph, task: str | None) -> None:
@@ -51,7 +59,9 @@ def show_graph_comparison(runs: Sequence[Run], graph: Graph, task: str | None) -
     with overlay[1].expander("Add edge scores from another tool"), errors():
         file = st.file_uploader("A table of source, target and score, under this graph's ids")
         if file is not None:
-            shown.append(imported_scores(file.name, file.getvalue(), graph, int(explanations[0].invariant.sum())))
+            shown.append(
+                imported_scores(file.name, file.getvalue(), graph, int(explanations[0].invariant.sum()))
+            )
             titles.append(file.name)
             st.caption(plain(shown[-1].notes[0]))
     frame = shared_frame(shown)
@@ -62,23 +72,39 @@ def show_graph_comparison(runs: Sequence[Run], graph: Graph, task: str | None) -
         for number, (cell, title, explanation) in enumerate(zip(cells, titles, shown, strict=True)):
             with cell.container(border=True, gap="xxsmall"):
                 verdict_line(explanation, runs[0].info.task, title)
-                show_graph(graph, rationale_marks(explanation), f"method {number}", 1100 if wordy else 1180 // len(shown) - 44, 270, frame)
+                show_graph(
+                    graph,
+                    rationale_marks(explanation),
+                    f"method {number}",
+                    1100 if wordy else 1180 // len(shown) - 44,
+                    270,
+                    frame,
+                )
                 line(" · ".join(_remarks(runs[number] if number < len(runs) else None, explanation)))
     with overlay[0].container(border=True, gap="xxsmall"):
-        line(f"{_agreement(shown):.0%} overlap of each method's best {_picks(shown)[0].sum()} edges", "Agreement")
+        line(
+            f"{_agreement(shown):.0%} overlap of each method's best {_picks(shown)[0].sum()} edges",
+            "Agreement",
+        )
         show_graph(graph, agreement_marks(graph, _picks(shown)), "agreement", 680, 270, frame)
         legend(agreement_legend(len(shown)))
     with overlay[1]:
         for run, explanation in zip(runs, explanations, strict=True):
             if (evidence := evidence_of(run, explanation)) is not None:
                 st.caption(f"**{plain(run_title(run.record))}.** {plain(evidence.summary())}")
-        download_buttons(lambda: {run: [e] for run, e in zip(runs, explanations, strict=True)}, graph.name, ["html"])
+        download_buttons(
+            lambda: {run: [e] for run, e in zip(runs, explanations, strict=True)}, graph.name, ["html"]
+        )
 
 
 def _remarks(run: Run | None, explanation: Explanation) -> list[str]:
     truth = explanation.graph.truth
     known = truth is not None and truth.dtype == bool and truth.any()
-    remark = f"precision {precision_at_k(truth, explanation.edge_scores):.0%}" if truth is not None and known else score_range(explanation)
+    remark = (
+        f"precision {precision_at_k(truth, explanation.edge_scores):.0%}"
+        if truth is not None and known
+        else score_range(explanation)
+    )
     return ["imported" if run is None else "post-hoc"] * explanation.post_hoc + [remark]
 
 
@@ -94,9 +120,25 @@ def show_disagreements(runs: Sequence[Run], graphs: Sequence[Graph], task: str |
         with st.container(border=True, gap="xsmall"):
             for cell, run, explanation in zip(st.columns(len(runs)), runs, row, strict=True):
                 with cell:
-                    picture(draw(explanation.graph, rationale_marks(explanation), theme(), 1140 // len(runs) - 20, 170, frame), explanation.graph.name)
+                    picture(
+                        draw(
+                            explanation.graph,
+                            rationale_marks(explanation),
+                            theme(),
+                            1140 // len(runs) - 20,
+                            170,
+                            frame,
+                        ),
+                        explanation.graph.name,
+                    )
                     verdict_line(explanation, run.info.task, run_title(run.record))
-            st.button(f"Open graph {index}", key=f"open:{index}", on_click=partial(url_state.go, view="graph", graph=index), type="tertiary", icon=":material/open_in_full:")
+            st.button(
+                f"Open graph {index}",
+                key=f"open:{index}",
+                on_click=partial(url_state.go, view="graph", graph=index),
+                type="tertiary",
+                icon=":material/open_in_full:",
+            )
 
 
 def _prediction_gap(explanations: Sequence[Explanation], scale: float) -> float:

@@ -49,25 +49,41 @@ def choose_upload() -> Choice | None:
     content = file.getvalue()
     with st.spinner("Reading"):
         reading = uploads.read({file.name: content}, "train")
-    module: Any = user_nodes if len(reading.graphs) == 1 and reading.graphs[0].kind == "plain" else user_graphs
+    module: Any = (
+        user_nodes if len(reading.graphs) == 1 and reading.graphs[0].kind == "plain" else user_graphs
+    )
     if module is user_nodes:
         st.caption("This is one graph, so its nodes are what is classified.")
         settings = settings_form(user_nodes.Config(), file.file_id, _READ_KEYS)
     else:
         settings = _collection_form(reading, file.file_id)
     read_as = dict(zip(_READ_KEYS, vars(reading.options).values(), strict=False))
-    settings |= {key: value for key, value in read_as.items() if value is not None and key in module.Config.model_fields}
+    settings |= {
+        key: value
+        for key, value in read_as.items()
+        if value is not None and key in module.Config.model_fields
+    }
     config = validated(module.Config, settings, file.name)
     with st.spinner("Splitting"):
         dataset = remembered((file.file_id, config), lambda: module.from_reading(file.name, reading, config))
-    return Choice(dataset, {**settings, "level": dataset.info.level} if module is user_nodes else settings, (file.name, content))
+    return Choice(
+        dataset,
+        {**settings, "level": dataset.info.level} if module is user_nodes else settings,
+        (file.name, content),
+    )
 
 
 def _collection_form(reading: Reading, key: str) -> dict[str, Any]:
     graphs = reading.graphs
     columns, guess = user_labels.column_names(graphs), user_labels.guess_label(graphs)
     cells = st.columns([1.4, 1, 1, 1, 1, 1])
-    labels = cells[0].multiselect("Label", columns, [guess] if guess else [], key=f"{key}:label", help="Several columns are several tasks.")
+    labels = cells[0].multiselect(
+        "Label",
+        columns,
+        [guess] if guess else [],
+        key=f"{key}:label",
+        help="Several columns are several tasks.",
+    )
     shifts = ["scaffold"] * (graphs[0].kind == "molecule") + ["random", "size", "date", "column"]
     settings = {
         "label": "|".join(labels),
@@ -75,11 +91,19 @@ def _collection_form(reading: Reading, key: str) -> dict[str, Any]:
         "split": cells[2].selectbox("Shift", shifts, key=f"{key}:split"),
     }
     by_column = settings["split"] in ("date", "column")
-    edge_attributes = list(dict.fromkeys(name for graph in graphs[:200] for name in graph.edge_data if name != "bond"))
+    edge_attributes = list(
+        dict.fromkeys(name for graph in graphs[:200] for name in graph.edge_data if name != "bond")
+    )
     optional = {
-        "split_column": cells[3].selectbox("By column", columns, None, disabled=not by_column, placeholder="—", key=f"{key}:by"),
-        "environment": cells[4].selectbox("Environments", columns, None, placeholder="none", key=f"{key}:env"),
-        "truth": cells[5].selectbox("True edges", edge_attributes, None, placeholder="none", key=f"{key}:truth"),
+        "split_column": cells[3].selectbox(
+            "By column", columns, None, disabled=not by_column, placeholder="—", key=f"{key}:by"
+        ),
+        "environment": cells[4].selectbox(
+            "Environments", columns, None, placeholder="none", key=f"{key}:env"
+        ),
+        "truth": cells[5].selectbox(
+            "True edges", edge_attributes, None, placeholder="none", key=f"{key}:truth"
+        ),
     }
     return settings | {name: value for name, value in optional.items() if value}
 
@@ -95,19 +119,32 @@ def preview(dataset: Dataset) -> None:
     ys = [labels_of(graphs, task) for graphs in splits.values()]
 
     def boxes(values: list[np.ndarray], title: str) -> go.Figure:
-        traces = [go.Box(y=v[:3000], name=name, boxpoints=False, line_color=theme().muted) for name, v in zip(names, values, strict=True)]
+        traces = [
+            go.Box(y=v[:3000], name=name, boxpoints=False, line_color=theme().muted)
+            for name, v in zip(names, values, strict=True)
+        ]
         return charts.styled(go.Figure(traces), theme(), 230, y=title, showlegend=False)
 
     if task.type == "regression":
         balance = boxes([y[:, 0] for y in ys], charts.label(task.names[0]))
     elif task.type == "classes":
-        shares = {name: [float((y == label).mean()) for y in ys] for label, name in enumerate(task.names[:12])}
-        balance = charts.grouped_bars(shares, names, theme(), "share of each class", height=230).update_layout(barmode="stack")
+        shares = {
+            name: [float((y == label).mean()) for y in ys] for label, name in enumerate(task.names[:12])
+        }
+        balance = charts.grouped_bars(
+            shares, names, theme(), "share of each class", height=230
+        ).update_layout(barmode="stack")
     else:
-        shares = {"positive": [float(np.nanmean(y)) for y in ys], "missing": [float(np.isnan(y).mean()) for y in ys]}
+        shares = {
+            "positive": [float(np.nanmean(y)) for y in ys],
+            "missing": [float(np.isnan(y).mean()) for y in ys],
+        }
         balance = charts.grouped_bars(shares, names, theme(), "share of labels", height=230)
     left, right = st.columns(2)
     with left:
         plot(balance, "balance")
     with right:
-        plot(boxes([np.array([g.num_nodes for g in graphs]) for graphs in splits.values()], "nodes per graph"), "sizes")
+        plot(
+            boxes([np.array([g.num_nodes for g in graphs]) for graphs in splits.values()], "nodes per graph"),
+            "sizes",
+        )

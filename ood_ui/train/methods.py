@@ -31,9 +31,15 @@ def show(choice: Choice) -> None:
     classes = _fitting(info)
     cells = st.columns([3, 1, 1.4], vertical_alignment="bottom")
     usual = [name for name in _USUAL[info.level] if name in classes]
-    names = cells[0].multiselect("Methods", list(classes), usual, format_func=lambda name: classes[name].card.title)
-    seeds = cells[1].number_input("Seeds", 1, 20, 1, help="With several, pages show the spread and how far rationales agree.")
-    projection = cells[2].checkbox("UMAP for the maps", help="Its first use compiles for a minute or two. Without it, maps use PCA.")
+    names = cells[0].multiselect(
+        "Methods", list(classes), usual, format_func=lambda name: classes[name].card.title
+    )
+    seeds = cells[1].number_input(
+        "Seeds", 1, 20, 1, help="With several, pages show the spread and how far rationales agree."
+    )
+    projection = cells[2].checkbox(
+        "UMAP for the maps", help="Its first use compiles for a minute or two. Without it, maps use PCA."
+    )
     requests = []
     for name in names:
         cls = classes[name]
@@ -44,7 +50,13 @@ def show(choice: Choice) -> None:
         cls.configure(info, settings)
         # A user's data settings are too long for a name; they stay in the run's record.
         variant = variant_name("", settings if choice.upload else {**choice.settings, **settings})
-        request = {"dataset": info.name, "method": name, "settings": {**choice.settings, **settings}, "variant": variant, "projection": projection}
+        request = {
+            "dataset": info.name,
+            "method": name,
+            "settings": {**choice.settings, **settings},
+            "variant": variant,
+            "projection": projection,
+        }
         requests += [{**request, "seed": seed} for seed in range(seeds)]
     if not visitor.may_train():
         st.info(job_panel.TRAINING_OFF)

@@ -15,7 +15,13 @@ from ood_ui.page import errors, plain
 def open_link(run: Run, label: str, **query: str) -> None:
     page = "dynamics" if run.info.level == "dynamic" else "showcases"
     query = {"data": pickers.data_key(run), "method": pickers.method_key(run), **query}
-    st.page_link(f"pages/{page}.py", label=plain(label), query_params=query, icon=":material/arrow_forward:", icon_position="right")
+    st.page_link(
+        f"pages/{page}.py",
+        label=plain(label),
+        query_params=query,
+        icon=":material/arrow_forward:",
+        icon_position="right",
+    )
 
 
 def show_finished(run_ids: list[str], key: str) -> None:
@@ -45,10 +51,19 @@ def show() -> None:
         st.info("You have no runs yet. Train one, or load one that was downloaded elsewhere.")
     for run in runs:
         with st.container(border=True, horizontal=True, vertical_alignment="center"), errors():
-            st.markdown(f"**{plain(run.record.title or run.id)}**  \n{plain(run.info.title)} · {_score(run)}", width="stretch")
+            st.markdown(
+                f"**{plain(run.record.title or run.id)}**  \n{plain(run.info.title)} · {_score(run)}",
+                width="stretch",
+            )
             if run.has_weights:
                 open_link(run, "Open")
-            st.download_button("Download", partial(archive, run), f"{slug(run.id)}.zip", key=f"get:{run.id}", on_click="ignore")
+            st.download_button(
+                "Download",
+                partial(archive, run),
+                f"{slug(run.id)}.zip",
+                key=f"get:{run.id}",
+                on_click="ignore",
+            )
             if visitor.may_train():
                 _change(run)
     if visitor.may_train():

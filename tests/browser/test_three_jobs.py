@@ -8,7 +8,9 @@ from tests.support.dashboard import serve
 
 HOUSE_IDS = ["苯环", "<b>href</b>", "**x**", "=1+1", "<img src=x onerror=alert(1)>"]
 HOUSE = [(1, 2), (2, 3), (3, 4), (1, 4), (0, 1), (0, 4)]
-UPLOAD = "\n".join([*(f"{HOUSE_IDS[u]},{HOUSE_IDS[v]}" for u, v in HOUSE), "苯环,a", "a,b", "a,c", "c,d", "c,e"]).encode()
+UPLOAD = "\n".join(
+    [*(f"{HOUSE_IDS[u]},{HOUSE_IDS[v]}" for u, v in HOUSE), "苯环,a", "a,b", "a,c", "c,d", "c,e"]
+).encode()
 
 
 def lit(scene):
@@ -95,7 +97,9 @@ def test_an_edit_changes_the_prediction_and_undo_restores_it(app):
     expect(app.main).to_contain_text("points")
     assert len(app.scenes()[1]["edges"]) == len(canvas["edges"]) - 1
     assert len(app.press("Undo").scenes()[1]["edges"]) == len(canvas["edges"])
-    app.press("Empty canvas").click_scene(200, 200, 1).click_scene(400, 200, 1).click_scene(200, 200, 1).click_scene(400, 200, 1)
+    app.press("Empty canvas").click_scene(200, 200, 1).click_scene(400, 200, 1).click_scene(
+        200, 200, 1
+    ).click_scene(400, 200, 1)
     assert [len(app.scenes()[1][part]) for part in ("nodes", "edges")] == [2, 1]
 
 

@@ -19,7 +19,11 @@ def test_from_a_plain_csv_to_a_highlighted_molecule(visit, tmp_path):
         expect(app.main).to_contain_text("Conflicting labels")
         for method in ("ERM", "GIL"):
             app.main.get_by_text(f"Settings of {method}").click()
-            epochs = app.page.get_by_test_id("stExpander").filter(has_text=f"Settings of {method}").get_by_role("spinbutton", name="epochs", exact=True)
+            epochs = (
+                app.page.get_by_test_id("stExpander")
+                .filter(has_text=f"Settings of {method}")
+                .get_by_role("spinbutton", name="epochs", exact=True)
+            )
             epochs.fill("1")
             epochs.blur()
             app.settle()

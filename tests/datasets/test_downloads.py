@@ -54,7 +54,10 @@ def test_a_download_reports_progress_and_happens_once(source):
     assert downloads.fetch(NAME).read_bytes() == CONTENT
 
 
-@pytest.mark.parametrize(("path", "cause"), [("/other", "wrong hash"), ("/cut", "connection was cut"), (None, "cannot be reached"), ("/gone", "404")])
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [("/other", "wrong hash"), ("/cut", "connection was cut"), (None, "cannot be reached"), ("/gone", "404")],
+)
 def test_a_failure_says_what_to_put_where_and_leaves_nothing(source, tmp_path, path, cause):
     url = source(path)
     with pytest.raises(LensError, match=cause) as error:

@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 from rdkit import Chem
 
+from ood_core.analysis.explain import explain
 from ood_core.datasets import splits, sst2
 from ood_core.datasets.examples import examples
 from ood_core.datasets.registry import load_benchmark
 from ood_core.graphs.molecules import molecule_of
 from ood_core.readers.molecules import smiles_graph
 from ood_core.runs.store import RunStore
-from ood_core.analysis.explain import explain
 
 
 def ogb(name, path):
@@ -29,7 +29,10 @@ def test_split_and_features_are_those_of_ogb(name):
         rows = sorted(pd.read_csv(ogb(name, f"split/scaffold/{theirs}"), header=None)[0])
         graphs = load_benchmark(name).split(ours)
         assert [graph.meta["smiles"] for graph in graphs] == smiles[rows].tolist()
-        assert all(np.array_equal(graph.node_data["atom"], atoms[row]) for graph, row in zip(graphs, rows, strict=True))
+        assert all(
+            np.array_equal(graph.node_data["atom"], atoms[row])
+            for graph, row in zip(graphs, rows, strict=True)
+        )
 
 
 def test_the_features_of_ogbs_own_example():
@@ -51,7 +54,11 @@ def test_a_smiles_is_encoded_as_mutagenicity_encodes_that_molecule():
     run = RunStore().find("mutagenicity/gil")
     stored = run.dataset().split("test")[:60]
     typed = [Chem.MolToSmiles(Chem.RemoveHs(molecule_of(graph), sanitize=False)) for graph in stored]
-    pairs = [(graph, smiles_graph(smiles)) for graph, smiles in zip(stored, typed, strict=True) if Chem.MolFromSmiles(smiles)]
+    pairs = [
+        (graph, smiles_graph(smiles))
+        for graph, smiles in zip(stored, typed, strict=True)
+        if Chem.MolFromSmiles(smiles)
+    ]
     assert len(pairs) > 50
     for original, upload in (explain(run, pair) for pair in pairs):
         assert sorted(upload.graph.labels) == sorted(original.graph.labels)
@@ -79,6 +86,8 @@ def test_multi_task_labels_keep_their_gaps():
 @pytest.mark.real_data
 def test_test_digits_are_the_clean_ones_with_noise():
     data = load_benchmark("mnist-75sp")
-    noisy, clean = (np.concatenate([g.node_data["red"] for g in data.split(split)]) for split in ("test", "clean"))
+    noisy, clean = (
+        np.concatenate([g.node_data["red"] for g in data.split(split)]) for split in ("test", "clean")
+    )
     assert np.std(noisy - clean) == pytest.approx(0.4, abs=0.01)
     assert max(graph.num_nodes for graph in data.split("clean")) <= 75

@@ -20,10 +20,18 @@ def everything(dataset):
 
 
 def test_salts_duplicates_and_conflicts_are_accounted_for(tmp_path):
-    extra = "OC.[Na+],ACTIVE,2020-02-01,x\nOCC,active,2020-02-01,x\nCCN,,2020-02-01,x\nC1CC,active,2020-02-01,x"
+    extra = (
+        "OC.[Na+],ACTIVE,2020-02-01,x\nOCC,active,2020-02-01,x\nCCN,,2020-02-01,x\nC1CC,active,2020-02-01,x"
+    )
     dataset = user_graphs.load(molecules(tmp_path, extra=extra), {})
     notes = " ".join(dataset.notes)
-    for fact in ("Salts and mixtures: 1", "Duplicates: 1", "Conflicting labels: 1", "1 graph without a label", "line 35"):
+    for fact in (
+        "Salts and mixtures: 1",
+        "Duplicates: 1",
+        "Conflicting labels: 1",
+        "1 graph without a label",
+        "line 35",
+    ):
         assert fact in notes
     assert len(everything(dataset)) == 29
     assert dataset.info.task.names == ["active", "inactive"]
@@ -36,7 +44,9 @@ def test_ordered_shifts_test_on_the_far_end(tmp_path, settings):
 
 
 def test_a_column_shift_holds_whole_groups_out(tmp_path):
-    dataset = user_graphs.load(molecules(tmp_path), {"split": "column", "split_column": "lab", "environment": "lab"})
+    dataset = user_graphs.load(
+        molecules(tmp_path), {"split": "column", "split_column": "lab", "environment": "lab"}
+    )
     labs = {split: {graph.meta["env"] for graph in dataset.split(split)} for split in ("train", "test")}
     assert labs["test"]
     assert not labs["train"] & labs["test"]
@@ -56,13 +66,28 @@ def test_one_class_and_unknown_columns_are_named(tmp_path):
 
 def test_attributed_graphs_train_and_stay_inside_their_run(tmp_path):
     def record(n):
-        nodes = [{"id": i, "colour_name": "red" if i == 0 and n % 2 else "blue", "mass": i / 2} for i in range(5)]
+        nodes = [
+            {"id": i, "colour_name": "red" if i == 0 and n % 2 else "blue", "mass": i / 2} for i in range(5)
+        ]
         links = [{"source": i, "target": i + 1, "key_edge": i == 0} for i in range(4)]
         return json.dumps({"graph": {"label": "yes" if n % 2 else "no"}, "nodes": nodes, "links": links})
 
     path = tmp_path / "own.jsonl"
     path.write_text("\n".join(map(record, range(60))))
-    result = answer("train", path, "gil", "--truth", "key_edge", "--set", "epochs=30", "--set", "batch_size=16", "--set", "keep=1", "--no-projection")
+    result = answer(
+        "train",
+        path,
+        "gil",
+        "--truth",
+        "key_edge",
+        "--set",
+        "epochs=30",
+        "--set",
+        "batch_size=16",
+        "--set",
+        "keep=1",
+        "--no-projection",
+    )
     assert result["metrics"]["test"]["accuracy"] == 1
     assert "edge_auc" in result["metrics"]["test"]
     assert answer("explain", path, "--run", result["id"])["graphs"][1]["prediction"] == "yes"

@@ -15,7 +15,9 @@ def gradients(method, batch):
 def test_without_a_penalty_it_is_erm(name):
     batch = featured_batch()
     assert torch.allclose(gradients(model(name, penalty=0, warmup=0), batch), gradients(model("erm"), batch))
-    assert not torch.allclose(gradients(model(name, penalty=1e3, warmup=0), batch), gradients(model("erm"), batch))
+    assert not torch.allclose(
+        gradients(model(name, penalty=1e3, warmup=0), batch), gradients(model("erm"), batch)
+    )
 
 
 def test_vrex_has_no_penalty_for_one_environment():
@@ -27,7 +29,10 @@ def test_vrex_has_no_penalty_for_one_environment():
 def test_irm_penalises_the_derivative_by_a_scalar_classifier():
     batch, method = featured_batch(), model("irm", warmup=0)
     logits, scale = method(batch).logits, torch.ones((), requires_grad=True)
-    risks = [torch.nn.functional.cross_entropy(scale * logits[batch.env == e], batch.y[batch.env == e]) for e in (0, 1)]
+    risks = [
+        torch.nn.functional.cross_entropy(scale * logits[batch.env == e], batch.y[batch.env == e])
+        for e in (0, 1)
+    ]
     expected = sum(torch.autograd.grad(risk, scale)[0] ** 2 for risk in risks) / 2
     assert torch.allclose(method.loss(batch)["penalty"], expected, atol=1e-7)
 
@@ -61,5 +66,7 @@ def test_gsat_prior_only_falls():
 def test_gsat_with_full_attention_is_the_backbone(scorer):
     batch, method = featured_batch(), model("gsat", scorer=scorer).eval()
     ones = torch.ones_like(method.keep_logits(batch))
-    assert torch.allclose(method.attend(batch, ones).logits, BackboneMethod.forward(method, batch).logits, atol=1e-6)
+    assert torch.allclose(
+        method.attend(batch, ones).logits, BackboneMethod.forward(method, batch).logits, atol=1e-6
+    )
     assert torch.equal(method(batch).edge_scores, method(batch).edge_scores)

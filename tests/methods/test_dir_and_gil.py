@@ -30,7 +30,9 @@ def test_dropped_edges_cannot_reach_the_prediction(binary):
     selection = method.select(batch)
     kept, nodes = selection.kept, selection.node_weight > 0
     alone = collate([graph.subgraph(kept.numpy())], FEATURES)
-    fixed = replace(selection, edge_weight=selection.edge_weight[kept], node_weight=selection.node_weight[nodes])
+    fixed = replace(
+        selection, edge_weight=selection.edge_weight[kept], node_weight=selection.node_weight[nodes]
+    )
     assert torch.allclose(method.predict(alone, fixed).logits, method(batch).logits, atol=1e-6)
 
 
@@ -46,7 +48,9 @@ def test_dirs_two_heads_are_trained_apart():
     method = model("dir")
     terms = method.loss(featured_batch())
     terms.pop("shortcut").backward()
-    assert {name.split(".")[0] for name, p in method.named_parameters() if p.grad is not None} == {"shortcut_head"}
+    assert {name.split(".")[0] for name, p in method.named_parameters() if p.grad is not None} == {
+        "shortcut_head"
+    }
     method.zero_grad()
     sum(terms.values()).backward()
     assert has_gradient(method.selector)
@@ -56,7 +60,9 @@ def test_dirs_two_heads_are_trained_apart():
 def test_dirs_interventions_equal_a_double_loop():
     causal, shortcut, y = torch.randn(5, 3), torch.randn(5, 3), torch.tensor([0, 1, 2, 1, 0])
     looped = [[cross_entropy(causal[i] * shortcut[j].sigmoid(), y[i]) for i in range(5)] for j in range(5)]
-    assert torch.allclose(intervention_losses(causal, shortcut, y, THREE_CLASSES), torch.tensor(looped), atol=1e-6)
+    assert torch.allclose(
+        intervention_losses(causal, shortcut, y, THREE_CLASSES), torch.tensor(looped), atol=1e-6
+    )
 
 
 def test_dirs_variance_vanishes_for_equal_complements_and_for_one_graph():
@@ -90,7 +96,9 @@ def test_gils_closed_form_is_the_variance_of_the_heads_gradients():
     method, penalty = gil_penalty(graphs, env.tolist())
     batch = collate(graphs, FEATURES, task=THREE_CLASSES)
     risks = [cross_entropy(method(batch).logits[env == e], batch.y[env == e]) for e in (0, 1)]
-    flat = torch.stack([torch.cat([g.flatten() for g in torch.autograd.grad(r, method.head.parameters())]) for r in risks])
+    flat = torch.stack(
+        [torch.cat([g.flatten() for g in torch.autograd.grad(r, method.head.parameters())]) for r in risks]
+    )
     assert torch.allclose(penalty, flat.var(0, correction=0).sum(), atol=1e-6)
 
 

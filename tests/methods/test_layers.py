@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
 
+from ood_core.graphs.batch import collate
 from ood_core.graphs.task import Task
 from ood_core.nn.aggregate import graph_sum, neighbour_sum
 from ood_core.nn.kmeans import kmeans, nearest_centre
@@ -9,7 +10,6 @@ from ood_core.nn.layers import CONVS, Dropout
 from ood_core.nn.losses import logit_gradients, sample_losses
 from ood_core.nn.pooling import max_pool
 from tests.support.graphs import FEATURES, featured_batch, featured_graphs
-from ood_core.graphs.batch import collate
 
 
 def test_weighted_aggregation_is_twice_differentiable():
@@ -42,7 +42,11 @@ def test_layers_equal_those_of_pyg(ours, theirs):
     if ours == "gcn":
         reference.lin.weight, reference.bias = layer.linear.weight, layer.linear.bias
     else:
-        reference.lin_r.weight, reference.lin_l.weight, reference.lin_l.bias = layer.own.weight, layer.others.weight, layer.own.bias
+        reference.lin_r.weight, reference.lin_l.weight, reference.lin_l.bias = (
+            layer.own.weight,
+            layer.others.weight,
+            layer.own.bias,
+        )
     expected = reference(batch.x, torch.cat([batch.edges, batch.edges.flip(0)], dim=1))
     assert torch.allclose(layer(batch.x, batch), expected, atol=1e-5)
 

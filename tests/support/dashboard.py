@@ -44,7 +44,9 @@ class Address(str):
 class Dashboard:
     def __init__(self, browser, url, scheme="light", height=900):
         self.url = url
-        self.page = browser.new_context(viewport={"width": 1280, "height": height}, color_scheme=scheme).new_page()
+        self.page = browser.new_context(
+            viewport={"width": 1280, "height": height}, color_scheme=scheme
+        ).new_page()
         self.page.set_default_timeout(PATIENCE)
         self.foreign_requests = []
         self.page.on("request", self._note)

@@ -44,12 +44,25 @@ class GSAT(BackboneMethod[GSATConfig]):
     views: ClassVar[tuple[str, ...]] = ("rationale",)
     predictor_sees_structure: ClassVar[bool] = False
     recipes: ClassVar[Recipes] = {
-        "spurious-motif": {"structure": True, "clutter": 0.5, "norm": "layer", "readout": "max", "penalty": 0.1},
+        "spurious-motif": {
+            "structure": True,
+            "clutter": 0.5,
+            "norm": "layer",
+            "readout": "max",
+            "penalty": 0.1,
+        },
         "sentence": {"final_r": 0.7},
         "digit": {"final_r": 0.7},
     }
     presets: ClassVar[Recipes] = {
-        "paper": {"structure": False, "clutter": 0.0, "readout": "sum", "layers": 2, "hidden": 64, "dropout": 0.3},
+        "paper": {
+            "structure": False,
+            "clutter": 0.0,
+            "readout": "sum",
+            "layers": 2,
+            "hidden": 64,
+            "dropout": 0.3,
+        },
         "paper:spurious-motif": {"scorer": "edge", "penalty": 1.0, "final_r": 0.7},
         "paper:sentence": {"scorer": "edge"},
         "no-penalty": {"penalty": 0.0},
@@ -73,7 +86,9 @@ class GSAT(BackboneMethod[GSATConfig]):
         z = self.gnn(batch)
         if self.config.structure and batch.structure is not None:
             z = torch.cat([z, batch.structure], dim=1)
-        return self.scorer(z).squeeze(1) if self.config.scorer == "node" else score_edges(self.scorer, z, batch)
+        return (
+            self.scorer(z).squeeze(1) if self.config.scorer == "node" else score_edges(self.scorer, z, batch)
+        )
 
     def attend(self, batch: Batch, alpha: Tensor, weight: Tensor | None = None) -> Output:
         nodes = alpha if self.config.scorer == "node" else None

@@ -46,7 +46,10 @@ class GIL(RationaleMethod[GILConfig]):
     )
     config_class: ClassVar[type[Config]] = GILConfig
     views: ClassVar[tuple[str, ...]] = ("rationale", "environments")
-    recipes: ClassVar[Recipes] = {"spurious-motif": {"balance": True}, "molecule": {"penalty": 0.01, "recluster": 5}}
+    recipes: ClassVar[Recipes] = {
+        "spurious-motif": {"balance": True},
+        "molecule": {"penalty": 0.01, "recluster": 5},
+    }
     presets: ClassVar[Recipes] = {
         "paper": {"scorer": "dot", "penalty": 1e-3, "penalised": "all", "balance": False, "recluster": 1}
     }

@@ -23,6 +23,8 @@ def head_gradient_variance(
 def full_gradient_variance(risks: Tensor, present: Tensor, parameters: Iterable[Tensor]) -> Tensor:
     """Over any parameters, at one extra backward pass for each of the `risks` [K]."""
     trained = [parameter for parameter in parameters if parameter.requires_grad]
-    gradients = [torch.autograd.grad(risk, trained, create_graph=True, materialize_grads=True) for risk in risks]
+    gradients = [
+        torch.autograd.grad(risk, trained, create_graph=True, materialize_grads=True) for risk in risks
+    ]
     flat = torch.stack([torch.cat([part.flatten() for part in gradient]) for gradient in gradients])
     return present_variance(flat, present)

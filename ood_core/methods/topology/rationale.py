@@ -26,7 +26,14 @@ MOTIF_SELECTOR = {
     "clutter": 0.5,
 }
 # What the papers describe: no structural features, soft start, evidence loss or clutter.
-PAPER_SELECTOR = {"structure": False, "selector_conv": "gin", "evidence": 0.0, "binary": False, "soft": 0.0, "clutter": 0.0}
+PAPER_SELECTOR = {
+    "structure": False,
+    "selector_conv": "gin",
+    "evidence": 0.0,
+    "binary": False,
+    "soft": 0.0,
+    "clutter": 0.0,
+}
 
 
 class RationaleMethod(BackboneMethod[S]):
@@ -69,15 +76,27 @@ class RationaleMethod(BackboneMethod[S]):
     def predict(self, batch: Batch, selection: Selection, weight: Tensor | None = None) -> Output:
         edges = selection.edge_weight if weight is None else selection.edge_weight * weight
         # Picking rows out needs their number on the host, which on a GPU would be a sync.
-        if selection.kept is not None and self.training and batch.device.type == "cpu" and self._nodes_are_alike(batch):
+        if (
+            selection.kept is not None
+            and self.training
+            and batch.device.type == "cpu"
+            and self._nodes_are_alike(batch)
+        ):
             embedding = self._embed_kept(batch, selection.kept, edges, selection.node_weight)
         else:
             embedding = self.embed(batch, edges, selection.node_weight)
-        return Output(self.head(embedding), embedding, selection.scores, selection.node_scores, selection.kept)
+        return Output(
+            self.head(embedding), embedding, selection.scores, selection.node_scores, selection.kept
+        )
 
     def _nodes_are_alike(self, batch: Batch) -> bool:
         noiseless = not (self.config.dropout or self.config.input_dropout)
-        return noiseless and batch.edge_x is None and batch.x.shape[1] == 1 and bool((batch.x == batch.x[0]).all())
+        return (
+            noiseless
+            and batch.edge_x is None
+            and batch.x.shape[1] == 1
+            and bool((batch.x == batch.x[0]).all())
+        )
 
     def _embed_kept(self, batch: Batch, kept: Tensor, edges: Tensor, nodes: Tensor) -> Tensor:
         """What `embed` gives, from the rationale's rows alone: one spare node stands for all the isolated rest."""
@@ -87,7 +106,9 @@ class RationaleMethod(BackboneMethod[S]):
             return self.embed(batch, edges, nodes)
         counts = torch.bincount(batch.node_graph.index_select(0, rows), minlength=batch.num_graphs)
         counts[-1] += 1
-        small = Batch.build(batch.x[: len(rows) + 1], (inside.cumsum(0) - 1)[batch.edges.index_select(1, edge_rows)], counts)
+        small = Batch.build(
+            batch.x[: len(rows) + 1], (inside.cumsum(0) - 1)[batch.edges.index_select(1, edge_rows)], counts
+        )
         h = self.gnn(small, edges.index_select(0, edge_rows), copies=batch.num_nodes - len(rows) - 1)
         return self.readout(h, small, functional.pad(nodes.index_select(0, rows), (0, 1)))
 

@@ -25,13 +25,21 @@ class SelectorConfig(BackboneConfig):
     )
     selector_layers: int = Field(2, ge=0, le=32, description="Depth of the selector")
     selector_conv: ConvName = Field("gin", description="Kind of layer in the selector")
-    soft: float = Field(0.5, ge=0, le=1, description="Share of the epochs with noisy soft masks, before the cut")
+    soft: float = Field(
+        0.5, ge=0, le=1, description="Share of the epochs with noisy soft masks, before the cut"
+    )
     sparsity: float = Field(0.05, ge=0, description="Cost of the mean soft score")
-    binary: bool = Field(False, description="Kept edges weigh 1, not their score, so only their shape can speak")
-    through: float = Field(0.1, ge=0, description="Scale of the gradient that binary weights pass to the selector")
+    binary: bool = Field(
+        False, description="Kept edges weigh 1, not their score, so only their shape can speak"
+    )
+    through: float = Field(
+        0.1, ge=0, description="Scale of the gradient that binary weights pass to the selector"
+    )
     evidence: float = Field(0.0, ge=0, description="Weight of the evidence loss (classes, node scorer)")
     witnesses: int = Field(5, ge=1, description="Nodes per graph that must each testify for its class")
-    narrowing: float = Field(0.5, gt=0, le=1, description="Share of the epochs until only the witnesses are asked")
+    narrowing: float = Field(
+        0.5, gt=0, le=1, description="Share of the epochs until only the witnesses are asked"
+    )
     against: float = Field(4.0, ge=0, description="Weight of evidence for a wrong class")
 
 
@@ -81,7 +89,11 @@ class Selector(nn.Module):
         if config.scorer == "node":
             logits = self.scorer(z)
             evidence = logits if self.by_evidence else None
-            logits = logits.T.contiguous().logsumexp(0) / EVIDENCE_TEMPERATURE if self.by_evidence else logits.squeeze(1)
+            logits = (
+                logits.T.contiguous().logsumexp(0) / EVIDENCE_TEMPERATURE
+                if self.by_evidence
+                else logits.squeeze(1)
+            )
         elif config.scorer == "edge":
             logits = score_edges(self.scorer, z, batch)
         else:
@@ -112,7 +124,9 @@ class Selector(nn.Module):
         if selection.kept is None:
             terms["sparsity"] = self.config.sparsity * selection.scores.sum() / max(batch.num_edges, 1)
         if selection.class_evidence is not None:
-            terms["evidence"] = self.config.evidence * self._evidence_loss(selection.class_evidence, batch, progress)
+            terms["evidence"] = self.config.evidence * self._evidence_loss(
+                selection.class_evidence, batch, progress
+            )
         return terms
 
     def _evidence_loss(self, evidence: Tensor, batch: Batch, progress: float) -> Tensor:
@@ -130,4 +144,6 @@ class Selector(nn.Module):
         others = max(0.0, 1 - progress / self.config.narrowing)
         missing = functional.softplus(-best_first) * torch.where(rank < self.config.witnesses, 1.0, others)
         false = functional.softplus(evidence).scatter(1, y, 0.0)
-        return (missing.sum() + self.config.against * false.sum()) / (batch.num_graphs * self.config.witnesses)
+        return (missing.sum() + self.config.against * false.sum()) / (
+            batch.num_graphs * self.config.witnesses
+        )
