@@ -22,6 +22,11 @@ def show_modalities(run: Run) -> None:
         st.subheader("Under a shift in one modality, and in both", anchor=False)
         _shifts(run)
         common.show_ablation(run)
+        keys = {"both intact": metric} | {
+            f"{name} shuffled": f"{metric}/shuffled_modality/{name}" for name in names
+        }
+        rows = {name: common.values(own, key) for name, key in keys.items()}
+        common.show_bars(rows, f"test {common.metric_title(run)} with a modality taken from another graph")
     with right:
         st.subheader("Dependence before and after weighting", anchor=False)
         plot(search_charts.dependence_blocks(arrays["modalities/dependence"], names, theme()))
@@ -39,11 +44,6 @@ def show_modalities(run: Run) -> None:
                 for e in np.unique(env)
             }
             common.show_bars(rows, "mean weight of training graphs; 1 is an even share", len(rows), ".2f")
-        keys = {"both intact": metric} | {
-            f"{name} shuffled": f"{metric}/shuffled_modality/{name}" for name in names
-        }
-        rows = {name: common.values(own, key) for name, key in keys.items()}
-        common.show_bars(rows, f"test {common.metric_title(run)} with a modality taken from another graph")
 
 
 def _shifts(run: Run) -> None:
@@ -58,7 +58,7 @@ def _shifts(run: Run) -> None:
         )
         for result in common.compared(run)
     }
-    plot(charts.lines(series, theme(), "", f"mean {common.metric_title(run)}", 340, markers=True))
+    plot(charts.lines(series, theme(), "", f"mean {common.metric_title(run)}", 290, markers=True))
 
 
 def show_search(run: Run) -> None:
