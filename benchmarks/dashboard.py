@@ -87,7 +87,8 @@ def main() -> None:
             for page in PAGES:
                 path = "" if page == PAGES[0] else page
                 print(
-                    f"{page}: first picture {first_picture(app, path):.2f} s cold, {first_picture(app, path):.2f} s warm",
+                    f"{page}: first picture {first_picture(app, path):.2f} s cold, "
+                    f"{first_picture(app, path):.2f} s warm",
                     flush=True,
                 )
             for name, (path, action) in clicks(app).items():
@@ -107,7 +108,8 @@ def main() -> None:
             errors = sum(tab.page.get_by_test_id("stException").count() for tab in tabs)
             same = answers == [app.open("compare?graph=77").scenes()] * TABS
             print(
-                f"{TABS} tabs at once: {errors} errors, same answers as one: {same}, {server.memory_info().rss / 1e9:.2f} GB"
+                f"{TABS} tabs at once: {errors} errors, same answers as one: {same}, "
+                f"{server.memory_info().rss / 1e9:.2f} GB"
             )
 
 

@@ -1,4 +1,7 @@
-"""Bulk `explain`, large graphs and refusals: `python -m benchmarks.explain_speed`. Needs the BACE and HIV files."""
+"""Bulk `explain`, large graphs and refusals: `python -m benchmarks.explain_speed`.
+
+Needs the BACE and HIV files.
+"""
 
 import gzip
 import io
@@ -62,7 +65,8 @@ def bulk() -> None:
         seconds, megabytes = measured(partial(explain, run, graphs))
         nodes = sum(graph.num_nodes for graph in graphs)
         print(
-            f"{name}: {len(graphs):,} graphs, {len(graphs) / seconds:,.0f} a second, {1e6 * seconds / nodes:.1f} µs a node, +{megabytes:.0f} MB",
+            f"{name}: {len(graphs):,} graphs, {len(graphs) / seconds:,.0f} a second, "
+            f"{1e6 * seconds / nodes:.1f} µs a node, +{megabytes:.0f} MB",
             flush=True,
         )
 
@@ -96,7 +100,8 @@ def large_graph() -> None:
                 time.sleep(0.02)
             seconds = time.perf_counter() - started
             print(
-                f"{name}: {len(json.loads(out.read_text())['graphs'][0]['edges']):,} edges in {seconds:.1f} s, {peak / 1e6:.0f} MB",
+                f"{name}: {len(json.loads(out.read_text())['graphs'][0]['edges']):,} edges in "
+                f"{seconds:.1f} s, {peak / 1e6:.0f} MB",
                 flush=True,
             )
             out.unlink()

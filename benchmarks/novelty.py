@@ -44,7 +44,8 @@ def main() -> None:
         warned = np.array([UNUSUAL in explanation.warnings for explanation in explained])
         auroc = roc_auc(strange, np.array([explanation.views["distance"] for explanation in explained]))
         print(
-            f"{run.id}: AUROC {auroc:.3f}; warned: {warned[~strange].mean():.1%} of test graphs, {warned[strange].mean():.1%} without a motif",
+            f"{run.id}: AUROC {auroc:.3f}; warned: {warned[~strange].mean():.1%} of test graphs, "
+            f"{warned[strange].mean():.1%} without a motif",
             flush=True,
         )
 

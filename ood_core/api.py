@@ -18,7 +18,10 @@ from ood_core.runs.store import RunStore
 
 
 def read_graphs(path: str | PathLike[str]) -> list[Graph]:
-    """The graphs in a file. Notes on how it was read are issued as warnings only if something was left out."""
+    """The graphs in a file.
+
+    Notes on how it was read are issued as warnings only if something was left out.
+    """
     reading = read_file(Path(path))
     _warn_of_losses(reading.notes)
     return reading.graphs
@@ -45,7 +48,9 @@ class TrainedRun:
     def explain(
         self, graphs: Any, *, task: str | None = None, node: str | None = None, time: int | None = None
     ) -> list[Explanation]:
-        """One explanation per graph, for a file's path, or for networkx graphs, PyG `Data` or `Graph`s (one or many)."""
+        """One explanation per graph, for a file's path, or for networkx graphs, PyG `Data` or `Graph`s (one
+        or many).
+        """
         from ood_core.training.devices import memory_advice
 
         run = self._run

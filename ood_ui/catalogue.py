@@ -16,7 +16,9 @@ from ood_ui.page import errors, plain
 
 
 def usable_runs(levels: Sequence[str] = ("graph",), views: Sequence[str] = ()) -> list[Run]:
-    """Runs with weights that declare any of `views`: the best-validating seed of each group, in registry order."""
+    """Runs with weights that declare any of `views`: the best-validating seed of each group, in registry
+    order.
+    """
     best: dict[str, Run] = {}
     for run in sorted(visitor.store().runs(), key=preference):
         if run.has_weights and run.info.level in levels and (not views or set(views) & set(run.record.views)):

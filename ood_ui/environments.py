@@ -111,7 +111,8 @@ def show_timeline(run: Run) -> None:
             "With the weights that were kept" if frame == len(epochs) - 1 else f"After {epochs[frame]} epochs"
         )
         st.caption(
-            f"{when}. Variant embeddings of a sample of training graphs, by PCA: UMAP would show clusters too early."
+            f"{when}. Variant embeddings of a sample of training graphs, by PCA: UMAP would show "
+            "clusters too early."
         )
     names = [f"train {index}" for index in run.arrays["timeline/index"]]
     figure = charts.scatter_map(

@@ -47,7 +47,8 @@ def picture(drawing: str, description: str = "") -> None:
     """An SVG as an image, where nothing in it can run. It shrinks to fit and never grows."""
     style = "max-width:100%;display:block;margin:auto"
     st.html(
-        f'<img class="lens-picture" style="{style}" alt="{escape(description)}" src="{svg.data_url(drawing)}">'
+        f'<img class="lens-picture" style="{style}" alt="{escape(description)}" '
+        f'src="{svg.data_url(drawing)}">'
     )
 
 
@@ -72,7 +73,8 @@ def show_graph(
 def line(text: str, strong: str = "") -> None:
     """One line of anybody's text, cut short if it does not fit."""
     st.html(
-        f'<div class="lens-line" title="{escape(text)}"><b>{escape(strong)}</b>{" · " * bool(len(strong) > 1 and text) or " "}{escape(text)}</div>'
+        f'<div class="lens-line" title="{escape(text)}"><b>{escape(strong)}</b>'
+        f"{' · ' * bool(len(strong) > 1 and text) or ' '}{escape(text)}</div>"
     )
 
 

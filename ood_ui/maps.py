@@ -72,7 +72,8 @@ def placed(run: Run, graph: Graph | None) -> Explanation | None:
             return explain_own(run, graph)
     elif graph is not None:
         st.caption(
-            f"Your graph is not placed: this run takes the kind '{run.info.kind}', and yours is '{graph.kind}'."
+            f"Your graph is not placed: this run takes the kind '{run.info.kind}', and yours is "
+            f"'{graph.kind}'."
         )
     return None
 

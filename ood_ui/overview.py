@@ -26,7 +26,9 @@ _FAMILIES = {
 def _fooled(
     plain_id: str, invariant_id: str, _runs: tuple[Run, Run]
 ) -> tuple[list[tuple[Explanation, Explanation]], int]:
-    """Fresh graphs whose motif sits on another motif's base, where ERM names that other motif and GIL is right."""
+    """Fresh graphs whose motif sits on another motif's base, where ERM names that other motif and GIL is
+    right.
+    """
     graphs = generate(36, 0.0, True, [7], "example")
     pairs = zip(*(explain_shared(run, graphs) for run in _runs), strict=True)
     fooled = [
@@ -70,8 +72,10 @@ def show_example() -> None:
         ]
         erm, gil, strong = (f"{figure.mean:.1%}" if figure else "unknown" for figure in figures)
         st.caption(
-            f"Computed live, and picked: one of {len(pairs)} such cases in {tried} graphs. Test accuracy is {erm} for plain ERM "
-            f"and {gil} for GIL. An ERM with structural features reaches {strong}, but finds the motif's edges less well."
+            f"Computed live, and picked: one of {len(pairs)} such cases in {tried} graphs. Test "
+            f"accuracy is {erm} for plain ERM "
+            f"and {gil} for GIL. An ERM with structural features reaches {strong}, but finds the "
+            "motif's edges less well."
         )
         st.button("Another example", on_click=url_state.go, kwargs={"example": number + 1})
     legend(rationale_legend(pair, theme()))

@@ -70,7 +70,9 @@ def plot(figure: Any, key: str | None = None, **options: Any) -> Any:
 
 def legend(entries: Sequence[LegendEntry], remark: str = "") -> None:
     items = [
-        f'<span><img alt="" src="{svg.data_url(svg.document(28, 14, [svg.swatch(0, 7, colour, form, theme())]))}">{escape(label)}</span>'
+        '<span><img alt="" '
+        f'src="{svg.data_url(svg.document(28, 14, [svg.swatch(0, 7, colour, form, theme())]))}">'
+        f"{escape(label)}</span>"
         for label, colour, form in entries
     ]
     st.html(

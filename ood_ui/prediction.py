@@ -34,14 +34,18 @@ def show(run: Run, explanation: Explanation) -> None:
     best = sorted(explanation.probabilities.items(), key=lambda item: -item[1])[:_BARS]
     trusted = INVARIANT if not explanation.warnings else theme().muted
     rows = [
-        f'<span class="lens-line">{escape(name)}</span><span style="background:{theme().grid};border-radius:3px">'
+        f'<span class="lens-line">{escape(name)}</span><span style="background:{theme().grid};'
+        'border-radius:3px">'
         f'<span style="display:block;height:10px;border-radius:3px;width:{probability:.1%};'
         f'background:{trusted if name == explanation.prediction else theme().variant}"></span></span>'
         f'<span class="lens-line">{escape(percent(probability))}</span>'
         for name, probability in best
     ]
     if rows:
-        grid = "display:grid;grid-template-columns:fit-content(40%) 1fr 2.8rem;gap:0.2rem 0.6rem;align-items:center"
+        grid = (
+            "display:grid;grid-template-columns:fit-content(40%) 1fr 2.8rem;gap:0.2rem 0.6rem;"
+            "align-items:center"
+        )
         st.html(f'<div style="{grid}">{"".join(rows)}</div>')
     if explanation.notes:
         st.caption(" ".join(map(plain, explanation.notes)))

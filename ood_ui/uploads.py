@@ -14,8 +14,10 @@ from ood_core.readers.reading import TableLayout
 from ood_ui.page import plain
 
 FORMATS_HELP = (
-    "Edge lists and matrices (CSV, TSV, xlsx), GraphML, GEXF, GML, Pajek, DOT, Matrix Market, JSON, .npz, zipped TU "
-    "folders, SMILES, SDF, CoNLL-U or sentences; gzipped too. A node table and an edge table can come together."
+    "Edge lists and matrices (CSV, TSV, xlsx), GraphML, GEXF, GML, Pajek, DOT, Matrix Market, JSON, "
+    ".npz, zipped TU "
+    "folders, SMILES, SDF, CoNLL-U or sentences; gzipped too. A node table and an edge table can "
+    "come together."
 )
 _LAYOUTS = {
     "edges": "edge list",

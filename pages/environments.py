@@ -7,7 +7,8 @@ from ood_ui.page import errors, setup
 
 setup(
     "Environments",
-    "Each point is a graph. What the rationale leaves out should cluster by environment, and the rationale itself by label.",
+    "Each point is a graph. What the rationale leaves out should cluster by environment, and the "
+    "rationale itself by label.",
 )
 with errors():
     columns = st.columns([2, 2, 2, 1.2], vertical_alignment="bottom")

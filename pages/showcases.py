@@ -7,7 +7,8 @@ from ood_ui.page import errors, setup
 
 setup(
     "Showcases",
-    "The highlighted part is what the model treats as invariant; the grey rest is what it treats as environment.",
+    "The highlighted part is what the model treats as invariant; the grey rest is what it treats as "
+    "environment.",
 )
 with errors():
     cells = st.columns([1.3, 1.2, 1.1, 1, 1, 0.8])

@@ -6,7 +6,8 @@ from ood_ui.train import data, methods, runs
 
 setup(
     "Train",
-    "Choose data and a shift, check the splits, and train. A finished run appears on every page that fits it.",
+    "Choose data and a shift, check the splits, and train. A finished run appears on every page "
+    "that fits it.",
 )
 view = url_state.tabs("view", {"benchmark": "A benchmark", "upload": "Your own data", "runs": "Your runs"})
 job_panel.show_jobs("train", runs.show_finished)

@@ -24,9 +24,7 @@ def main() -> None:
     with safe_open(hf_hub_download(MODEL, "model.safetensors", revision=REVISION), "np") as weights:
         vectors = weights.get_tensor("embeddings.word_embeddings.weight").astype(np.float64)
     rows = [
-        row
-        for row, piece in enumerate(pieces)
-        if piece and piece.isascii() and not (piece[0] + piece[-1] == "[]")
+        row for row, piece in enumerate(pieces) if piece and piece.isascii() and piece[0] + piece[-1] != "[]"
     ]
     centred = vectors[rows] - vectors[rows].mean(0)
     reduced = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :WORD_DIM]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -129,7 +130,7 @@ def test_a_trained_run_is_listed_and_never_overwrites_another(file, tmp_path):
 
 
 def test_exports_keep_ids_as_text(file, tmp_path):
-    source = file("odd.csv", "\n".join(f"{u},{v}" for u, v in zip(ODD_IDS, ODD_IDS[1:], strict=False)))
+    source = file("odd.csv", "\n".join(f"{u},{v}" for u, v in itertools.pairwise(ODD_IDS)))
     out = {form: tmp_path / f"out.{form}" for form in export.FORMATS}
     for path in out.values():
         assert call("explain", source, "--run", "spurious-motif/gil", "--out", path)[0] == 0

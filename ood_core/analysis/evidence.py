@@ -61,7 +61,8 @@ class Evidence:
         }[self.sufficient, self.necessary]
         return (
             f"{verdict} (its {self.sizes[self.kept]} edges alone give {shown(self.alone)} and the rest "
-            f"{shown(self.without)}; random edges give {shown(self.random_alone)} and {shown(self.random_without)})."
+            f"{shown(self.without)}; random edges give {shown(self.random_alone)} and "
+            f"{shown(self.random_without)})."
         )
 
 

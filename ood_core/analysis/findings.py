@@ -28,7 +28,10 @@ class Finding:
     def enrichment(self) -> str:
         if not self.label:
             return f"mean {self.share:.3g}, against {self.overall:.3g} overall"
-        return f"{self.share:.0%} {self.label}, against {self.overall:.0%} overall ({self.share / self.overall:.1f}×)"
+        return (
+            f"{self.share:.0%} {self.label}, against {self.overall:.0%} overall "
+            f"({self.share / self.overall:.1f}×)"
+        )
 
 
 def find_patterns(explanations: Sequence[Explanation], task: Task) -> list[Finding]:
@@ -71,7 +74,9 @@ def strongest_piece(explanation: Explanation, size: int) -> np.ndarray:
 
 
 def _pattern(explanation: Explanation) -> tuple[str, np.ndarray]:
-    """A name that is equal for equal patterns (anything after a newline only tells them apart), and the edges."""
+    """A name that is equal for equal patterns (anything after a newline only tells them apart), and the
+    edges.
+    """
     graph = explanation.graph
     if graph.kind == "sentence":
         word = int(explanation.node_scores.argmax())

@@ -14,7 +14,10 @@ SCORES = ("score", "importance", "mask", "edgemask", "attribution", "weight", "v
 
 
 def imported_scores(name: str, content: bytes, graph: Graph, kept: int) -> Explanation:
-    """From a table of source, target and score under the graph's ids. Two directions of an edge are averaged."""
+    """From a table of source, target and score under the graph's ids.
+
+    Two directions of an edge are averaged.
+    """
     table = read_table(name, content, (*SOURCES, *TARGETS, *SCORES))
     if len(table.columns) < 3 or not table.rows:
         raise LensError(f"{name} needs rows of three columns: source, target and score.")
@@ -29,7 +32,8 @@ def imported_scores(name: str, content: bytes, graph: Graph, kept: int) -> Expla
     usable = (edges >= 0) & np.isfinite(values)
     if not usable.any():
         raise LensError(
-            f"{name}: none of its rows scores an edge of {graph.name}. Use the ids in this graph's score table."
+            f"{name}: none of its rows scores an edge of {graph.name}. Use the ids in this graph's "
+            "score table."
         )
     counts = np.bincount(edges[usable], minlength=graph.num_edges)
     means = np.bincount(edges[usable], values[usable], graph.num_edges) / counts.clip(1)

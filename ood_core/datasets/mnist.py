@@ -33,7 +33,10 @@ def load(name: str, config: Config) -> GraphDataset:
         kind="digit",
         task=Task(type="classes", names=list("0123456789")),
         predicts="which handwritten digit a graph of superpixels shows",
-        shift=f"Test digits get colour noise of standard deviation {config.noise:g}; `clean` holds them without it.",
+        shift=(
+            f"Test digits get colour noise of standard deviation {config.noise:g}; `clean` holds them "
+            "without it."
+        ),
         caveat="A subset of MNIST: 5,000 training, 500 validation and 1,000 test digits.",
         credit="MNIST (LeCun, Cortes and Burges).",
         tags=["digit"],

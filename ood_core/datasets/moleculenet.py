@@ -55,10 +55,7 @@ def load(name: str, config: Config) -> GraphDataset:
     entry = _SETS[name]
     table = pd.read_csv(fetch(entry.file))
     labels = table.drop(columns=["smiles", "mol_id", "activity"], errors="ignore")
-    if entry.classes:
-        ys = labels.iloc[:, 0].astype(int).tolist()
-    else:
-        ys = labels.astype(float).to_numpy().tolist()
+    ys = (labels.iloc[:, 0].astype(int) if entry.classes else labels.astype(float)).to_numpy().tolist()
     graphs = labelled_molecules(zip(table["smiles"].astype(str), ys, strict=True))
     parts = splits.apply(splits.by_scaffold(graphs), graphs)
     if entry.target:

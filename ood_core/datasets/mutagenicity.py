@@ -34,7 +34,9 @@ def load(name: str, config: Config) -> GraphDataset:
         task=Task(type="classes", names=["mutagen", "non-mutagen"]),
         predicts="mutagenicity, on a set whose mutagens all hold a nitro or amino group",
         shift="None: the split is random. This set tests the rationale, not generalisation.",
-        caveat="These filtered labels teach only NO2 and NH2. For a molecule of your own, use the Ames model.",
+        caveat=(
+            "These filtered labels teach only NO2 and NH2. For a molecule of your own, use the Ames model."
+        ),
         credit="Kazius et al. (2005); groups marked by the authors of PGExplainer (Luo et al. 2020).",
         tags=["molecule", "substructure"],
     )

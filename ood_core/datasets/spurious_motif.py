@@ -39,7 +39,9 @@ def load(name: str, config: Config) -> GraphDataset:
         predicts="which five-node motif (cycle, house or crane) hangs off a larger base graph",
         shift=f"In training {config.bias:.0%} of the motifs sit on their favoured base; "
         f"the test has {config.test_bias:.0%}, on {size}.",
-        caveat="Validation graphs are unbiased, so choosing the epoch on them uses some knowledge of the shift.",
+        caveat=(
+            "Validation graphs are unbiased, so choosing the epoch on them uses some knowledge of the shift."
+        ),
         credit="Generated after Wu et al. (ICLR 2022).",
         environments=BASES,
         environment_name="base",

@@ -57,7 +57,10 @@ def load(name: str, config: Config) -> GraphDataset:
         kind="sentence",
         task=Task(type="classes", names=["negative", "positive"]),
         predicts="whether a sentence from a film review is negative or positive",
-        shift="Training texts have 9 or more tokens and test phrases 3 or 4; `sentences` is the standard test set.",
+        shift=(
+            "Training texts have 9 or more tokens and test phrases 3 or 4; `sentences` is the standard "
+            "test set."
+        ),
         credit="Stanford Sentiment Treebank (Socher et al. 2013), labelled by crowd workers.",
         tags=["sentence"],
         settings={"links": links},

@@ -57,7 +57,8 @@ def fit_encoder(
         names = [] if wanted == "none" else [part.strip() for part in wanted.split(",")]
     if missing := [attribute for attribute in names if attribute not in shared]:
         raise LensError(
-            f"{name}: not every graph has the node attribute '{missing[0]}'. All have: {', '.join(shared) or 'none'}."
+            f"{name}: not every graph has the node attribute '{missing[0]}'. All have: "
+            f"{', '.join(shared) or 'none'}."
         )
     columns = [column for attribute in names if (column := _column(name, attribute, train)) is not None]
     used = [column.name for column in columns]

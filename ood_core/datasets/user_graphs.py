@@ -22,7 +22,15 @@ from ood_core.readers.values import times
 
 GRAPHS_FILE = "graphs.jsonl.gz"
 FEWEST_GRAPHS = 10
-_SPLIT_WORDS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "dev": "val", "test": "test"}  # fmt: skip
+_SPLIT_WORDS = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "dev": "val",
+    "test": "test",
+}
 
 
 class Config(Settings):
@@ -90,7 +98,8 @@ def from_reading(name: str, reading: Reading, config: Config) -> GraphDataset:
     parts = splits.apply(split, graphs)
     if empty := [part for part, members in parts.items() if not members]:
         raise LensError(
-            f"{name}: this split leaves '{empty[0]}' empty, as its groups are too few or too uneven. Choose another."
+            f"{name}: this split leaves '{empty[0]}' empty, as its groups are too few or too uneven. "
+            "Choose another."
         )
     task, more = _fit_task(name, task, parts)
     encoder, feature_notes = fit_encoder(name, parts["train"], graphs, config.features)
@@ -127,7 +136,8 @@ def _with_truth(name: str, graph: Graph, attribute: str) -> Graph:
     marks = graph.edge_data.get(attribute or "truth")
     if marks is None and attribute and graph.num_edges:
         raise LensError(
-            f"{name}: {graph.name} has no edge attribute '{attribute}'. It has: {', '.join(graph.edge_data) or 'none'}."
+            f"{name}: {graph.name} has no edge attribute '{attribute}'. It has: "
+            f"{', '.join(graph.edge_data) or 'none'}."
         )
     edge_data = dict(graph.edge_data)
     if marks is not None or attribute:

@@ -89,7 +89,8 @@ def with_labels(
         else:
             if discrete and not set(distinct) <= {0, 1}:
                 raise LensError(
-                    f"{name}: several class columns must each hold 0, 1 or nothing. For numbers, choose regression."
+                    f"{name}: several class columns must each hold 0, 1 or nothing. For numbers, "
+                    "choose regression."
                 )
             task = Task(
                 type="multilabel" if discrete else "regression",
@@ -105,7 +106,8 @@ def with_labels(
 def _classes(name: str, column: str, names: list[str]) -> Task:
     if len(names) < 2:
         raise LensError(
-            f"{name}: '{column}' holds {'only the class ' + repr(names[0]) if names else 'no label'}; training needs two."
+            f"{name}: '{column}' holds {'only the class ' + repr(names[0]) if names else 'no label'}; "
+            "training needs two."
         )
     if len(names) > MAX_CLASSES:
         raise LensError(

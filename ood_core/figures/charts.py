@@ -137,7 +137,10 @@ def scatter_map(
     star: np.ndarray | None = None,
     height: int = 380,
 ) -> go.Figure:
-    """A 2-D map whose points carry their row number. `colour` indexes `colour_names`, or is the number so named."""
+    """A 2-D map whose points carry their row number.
+
+    `colour` indexes `colour_names`, or is the number so named.
+    """
     points = points.astype(np.float32)
     rows, texts = np.arange(len(points)), np.array([label(name) for name in hover])
     groups = (

@@ -34,7 +34,8 @@ def draw_digit(graph: Graph, marks: Marks, width: int, height: int) -> str:
         )
         fill = "#{:02x}{:02x}{:02x}".format(*colours[node])
         parts.append(
-            f'<polygon points="{outline}" fill="{fill}" stroke="#555" stroke-width="0.4" opacity="{1 if active[node] else 0.15}"/>'
+            f'<polygon points="{outline}" fill="{fill}" stroke="#555" stroke-width="0.4" '
+            f'opacity="{1 if active[node] else 0.15}"/>'
         )
     at = centres * side + corner
     for edge in np.flatnonzero(marks.lit):

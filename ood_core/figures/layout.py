@@ -48,7 +48,10 @@ def surroundings(
 
 
 def layout(graph: Graph, focus: np.ndarray | None = None) -> np.ndarray:
-    """[N,2], widest along x. A small, well separated `focus` is drawn large, so a motif shows in a large graph."""
+    """[N,2], widest along x.
+
+    A small, well separated `focus` is drawn large, so a motif shows in a large graph.
+    """
     enlarged = np.zeros(graph.num_edges, bool)
     if focus is not None and focus.sum() <= MAX_ENLARGED_EDGES:
         enlarged = focus.astype(bool)
@@ -129,7 +132,9 @@ def _untidiness(points: np.ndarray, edges: np.ndarray, distances: np.ndarray) ->
 
 
 def _around_hub(links: sparse.csr_array, degree: np.ndarray) -> np.ndarray:
-    """A wheel or a star: the hub in the middle, and the others on a circle in the order of a walk along the rim."""
+    """A wheel or a star: the hub in the middle, and the others on a circle in the order of a walk along the
+    rim.
+    """
     waiting = set(range(len(degree))) - {int(degree.argmax())}
     order: list[int] = []
     while waiting:

@@ -14,12 +14,14 @@ from ood_core.graphs.explanation import Explanation
 MAX_GRAPHS = 50
 _TOP_EDGES = 8
 _STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #262730; max-width: 1080px; margin: 2rem auto; padding: 0 1rem; }
+body { font: 15px/1.45 system-ui, sans-serif; color: #262730; max-width: 1080px; margin: 2rem auto; padding: 0
+1rem; }
 .row { display: flex; flex-wrap: wrap; gap: 1rem; } h2, td { overflow-wrap: anywhere; }
 .card { border: 1px solid #dde; border-radius: 8px; padding: 0 1rem 1rem; width: 480px; }
 .scene { width: 480px; height: 340px; } .note { color: #6b7280; font-size: 13px; }
 .warning { background: #fff6dd; padding: .4rem .6rem; border-radius: 6px; }
-table { border-collapse: collapse; width: 100%; font-size: 13px; } td, th { text-align: left; border-top: 1px solid #eef; }
+table { border-collapse: collapse; width: 100%; font-size: 13px; } td, th { text-align: left; border-top: 1px
+solid #eef; }
 """
 
 
@@ -52,8 +54,10 @@ def html_report(results: Mapping[str, Sequence[Explanation]], notes: Sequence[st
     script = f"<script>{network.script()}\nconst scenes = {data};\n{start}</script>" if scenes else ""
     policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:"
     return (
-        f'<!doctype html><html lang=en><meta charset=utf-8><meta http-equiv="Content-Security-Policy" content="{policy}">'
-        f"<title>OOD Lens report</title><style>{_STYLE}{network.STYLE}</style><h1>OOD Lens report</h1>{''.join(body)}{script}</html>"
+        '<!doctype html><html lang=en><meta charset=utf-8><meta http-equiv="Content-Security-Policy" '
+        f'content="{policy}">'
+        f"<title>OOD Lens report</title><style>{_STYLE}{network.STYLE}</style><h1>OOD Lens report</h1>"
+        f"{''.join(body)}{script}</html>"
     )
 
 

@@ -27,7 +27,10 @@ class Frame:
     def caption(self) -> str:
         if self.node_mask.all() and self.edge_mask.all():
             return ""
-        return f"Showing the best edges and their surroundings: {self.graph.num_nodes} of {len(self.node_mask):,} nodes."
+        return (
+            f"Showing the best edges and their surroundings: {self.graph.num_nodes} of "
+            f"{len(self.node_mask):,} nodes."
+        )
 
 
 def fixed_frame(graph: Graph, pixels: np.ndarray) -> Frame:

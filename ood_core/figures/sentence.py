@@ -30,15 +30,24 @@ def draw_sentence(graph: Graph, marks: Marks, theme: Theme, width: int) -> str:
     for edge in marks.lit.argsort(kind="stable"):
         u, v = sorted(graph.edges[edge].tolist())
         colour, strength = marks.edge_colours[edge], float(marks.edge_strength[edge])
-        style = f'fill="none" stroke="{colour or theme.variant}" stroke-width="{1 + 1.8 * strength if colour else 1:.1f}"'
+        style = (
+            f'fill="none" stroke="{colour or theme.variant}" '
+            f'stroke-width="{1 + 1.8 * strength if colour else 1:.1f}"'
+        )
         opacity = (0.4 + 0.6 * strength if colour else 1) if marks.shown[edge] else 0.15
         a, b = centres[u], centres[v]
         rise = min(headroom - 4, 5 + 1.9 * abs(b - a) ** 0.5)
         if rows[u] == rows[v]:
-            path = f"M{a + 2:.0f} {tops[u]}C{a + 2:.0f} {tops[u] - 1.3 * rise:.0f} {b - 2:.0f} {tops[u] - 1.3 * rise:.0f} {b - 2:.0f} {tops[u]}"
+            peak = tops[u] - 1.3 * rise
+            path = (
+                f"M{a + 2:.0f} {tops[u]}C{a + 2:.0f} {peak:.0f} {b - 2:.0f} {peak:.0f} {b - 2:.0f} {tops[u]}"
+            )
         else:  # it leaves one line at the right edge and enters the other at the left
             rise = headroom - 4 - 3 * (u % 4)
-            path = f"M{a:.0f} {tops[u]}Q{a:.0f} {tops[u] - rise} {width} {tops[u] - rise}M{b:.0f} {tops[v]}Q{b:.0f} {tops[v] - rise} 0 {tops[v] - rise}"
+            path = (
+                f"M{a:.0f} {tops[u]}Q{a:.0f} {tops[u] - rise} {width} {tops[u] - rise}M{b:.0f} "
+                f"{tops[v]}Q{b:.0f} {tops[v] - rise} 0 {tops[v] - rise}"
+            )
         parts.append(f'<path d="{path}" {style} opacity="{opacity:.2f}"/>')
 
     active = graph.touched(marks.shown) | (graph.degrees() == 0)
@@ -47,7 +56,8 @@ def draw_sentence(graph: Graph, marks: Marks, theme: Theme, width: int) -> str:
         if colour := marks.node_colours[node]:
             fill = mix(theme.background, colour, 0.06 + 0.56 * float(marks.node_strength[node]) ** 2)
             parts.append(
-                f'<rect x="{centre - box / 2:.1f}" y="{top + 2}" width="{box:.1f}" height="{_WORD_HEIGHT}" rx="5" fill="{fill}"/>'
+                f'<rect x="{centre - box / 2:.1f}" y="{top + 2}" width="{box:.1f}" '
+                f'height="{_WORD_HEIGHT}" rx="5" fill="{fill}"/>'
             )
         ink = (
             theme.text if colour else theme.muted if active[node] else mix(theme.background, theme.muted, 0.3)

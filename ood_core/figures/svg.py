@@ -16,7 +16,8 @@ _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def document(width: float, height: float, parts: Iterable[str], background: str = "") -> str:
     backdrop = f'<rect width="100%" height="100%" fill="{background}"/>' if background else ""
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
+        f'viewBox="0 0 {width:.0f} '
         f'{height:.0f}" font-family="{FONT}" stroke-linecap="round">{backdrop}{"".join(parts)}</svg>'
     )
 
@@ -36,14 +37,18 @@ def outlines(segments: Sequence[tuple[Point, Point]], background: str, width: fl
 
 
 def circle(centre: Point, radius: float, colour: str, opacity: float = 1.0) -> str:
-    return f'<circle cx="{centre[0]:.1f}" cy="{centre[1]:.1f}" r="{radius:.1f}" fill="{colour}" opacity="{opacity:.2f}"/>'
+    return (
+        f'<circle cx="{centre[0]:.1f}" cy="{centre[1]:.1f}" r="{radius:.1f}" fill="{colour}" '
+        f'opacity="{opacity:.2f}"/>'
+    )
 
 
 def text(
     at: Point, content: str, colour: str, size: float = 13, anchor: str = "middle", extra: str = ""
 ) -> str:
     return (
-        f'<text x="{at[0]:.1f}" y="{at[1]:.1f}" fill="{colour}" font-size="{size}" text-anchor="{anchor}" {extra}>'
+        f'<text x="{at[0]:.1f}" y="{at[1]:.1f}" fill="{colour}" font-size="{size}" '
+        f'text-anchor="{anchor}" {extra}>'
         f"{escape(_ILLEGAL.sub('', content))}</text>"
     )
 

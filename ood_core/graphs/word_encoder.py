@@ -15,7 +15,10 @@ from ood_core.graphs.graph import Graph, Kind
 
 WORD_TABLE = paths.ASSETS / "word_table.npz"
 WORD_DIM = 192
-NO_PARSER = "No dependency parser is installed, so neighbouring words are linked, which is not what this run trained on."
+NO_PARSER = (
+    "No dependency parser is installed, so neighbouring words are linked, which is not what this run "
+    "trained on."
+)
 BY_CHAIN = "Neighbouring words are linked, as in this run's training."
 
 
@@ -50,7 +53,10 @@ def _pieces(word: str) -> tuple[int, ...]:
 
 
 class WordEncoder(Encoder):
-    """A word is the mean of its pieces. Static vectors keep a highlighted word honest about its own meaning."""
+    """A word is the mean of its pieces.
+
+    Static vectors keep a highlighted word honest about its own meaning.
+    """
 
     kind: ClassVar[Kind] = "sentence"
     type: str = "words"

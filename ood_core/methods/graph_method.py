@@ -95,7 +95,8 @@ class GraphMethod(Method[G]):
         """A complete, detached output. `column` is the task to credit where there are several.
 
         A node's support is its share of the prediction's margin at the readout, and an edge's is drawn from
-        its two ends. A method without scores of its own is ranked by the margin's derivative by each edge's weight.
+        its two ends. A method without scores of its own is ranked by the margin's derivative by each edge's
+        weight.
         """
         with torch.enable_grad():
             weight = torch.ones(batch.num_edges, device=batch.device, requires_grad=True)

@@ -49,7 +49,9 @@ class _GraphSum(torch.autograd.Function):
 
 
 def neighbour_sum(x: Tensor, batch: Batch, weight: Tensor | None = None, with_self: bool = False) -> Tensor:
-    """[N,d]: the sum of each node's neighbours' rows of `x`, times the edge's `weight` [E], and maybe its own."""
+    """[N,d]: the sum of each node's neighbours' rows of `x`, times the edge's `weight` [E], and maybe its
+    own.
+    """
     return _NeighbourSum.apply(x, weight, batch, with_self)
 
 

@@ -33,7 +33,9 @@ class GNN(nn.Module):
         self.residual = residual
 
     def forward(self, batch: Batch, weight: Tensor | None = None, copies: int = 0) -> Tensor:
-        """The last node may stand for `copies` further identical ones, which only batch statistics can notice."""
+        """The last node may stand for `copies` further identical ones, which only batch statistics can
+        notice.
+        """
         h = self.embed(batch, weight)
         if self.structure is not None and batch.structure is not None:
             h = h.addmm_(batch.structure, self.structure.weight.T)

@@ -14,8 +14,49 @@ from ood_core.readers.tables import Table, key
 from ood_core.readers.text import counted
 from ood_core.readers.values import is_missing, is_number, numbers
 
-SOURCES = ("source", "src", "from", "sourceid", "sourcenode", "fromnode", "fromnodeid", "fromid", "srcnid", "node1", "nodea", "id1", "start", "startid", "head", "sender", "origin", "vertex1", "quelle")  # fmt: skip
-TARGETS = ("target", "dst", "to", "targetid", "targetnode", "tonode", "tonodeid", "toid", "dstnid", "node2", "nodeb", "id2", "end", "endid", "tail", "receiver", "destination", "dest", "vertex2", "ziel")  # fmt: skip
+SOURCES = (
+    "source",
+    "src",
+    "from",
+    "sourceid",
+    "sourcenode",
+    "fromnode",
+    "fromnodeid",
+    "fromid",
+    "srcnid",
+    "node1",
+    "nodea",
+    "id1",
+    "start",
+    "startid",
+    "head",
+    "sender",
+    "origin",
+    "vertex1",
+    "quelle",
+)
+TARGETS = (
+    "target",
+    "dst",
+    "to",
+    "targetid",
+    "targetnode",
+    "tonode",
+    "tonodeid",
+    "toid",
+    "dstnid",
+    "node2",
+    "nodeb",
+    "id2",
+    "end",
+    "endid",
+    "tail",
+    "receiver",
+    "destination",
+    "dest",
+    "vertex2",
+    "ziel",
+)
 NODE_IDS = ("id", "node", "nodeid")
 GRAPH_IDS = ("graph", "graphid", "graphname")
 
@@ -43,7 +84,8 @@ def end_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
     ]
     if len(free) < (source is None) + (target is None):
         raise LensError(
-            f"{table.name}, line {table.lines[0]}: an edge needs two ends, but there is only '{table.rows[0][0][:40]}'. "
+            f"{table.name}, line {table.lines[0]}: an edge needs two ends, but there is only "
+            f"'{table.rows[0][0][:40]}'. "
             "Separate them with a comma, a tab or a space."
         )
     source = free.pop(0) if source is None else source
@@ -86,13 +128,15 @@ def read_edges(table: Table, options: ReadOptions) -> Reading:
     ends_named = f"'{table.columns[source]}' to '{table.columns[target]}'"
     notes.insert(
         0,
-        f"{table.name}: read as an edge list from {ends_named}{'' if table.has_header else ', with no header row'}.",
+        f"{table.name}: read as an edge list from "
+        f"{ends_named}{'' if table.has_header else ', with no header row'}.",
     )
     if lone := [
         line for line, row in zip(table.lines, table.rows, strict=True) if not (row[source] and row[target])
     ]:
         notes.append(
-            f"{table.name}: {counted(len(lone), 'row')} with an end missing (first on line {lone[0]}) gave no edge; a lone id is kept as a node."
+            f"{table.name}: {counted(len(lone), 'row')} with an end missing (first on line {lone[0]}) "
+            "gave no edge; a lone id is kept as a node."
         )
     chosen = {"source": source, "target": target, "graph": owner}
     names = {option: None if c is None else table.columns[c] for option, c in chosen.items()}
@@ -194,8 +238,10 @@ def check_no_broken_matrix(table: Table) -> None:
                 and len(top) > 2
             ):
                 raise LensError(
-                    f"{table.name} looks like an adjacency matrix, but is not one row of labels, one column of the same "
-                    "labels and a square of numbers. Remove totals, extra rows or text cells, or choose the layout 'edges'."
+                    f"{table.name} looks like an adjacency matrix, but is not one row of labels, one "
+                    "column of the same "
+                    "labels and a square of numbers. Remove totals, extra rows or text cells, or "
+                    "choose the layout 'edges'."
                 )
 
 

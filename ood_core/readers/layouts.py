@@ -168,7 +168,8 @@ def read_smiles_lines(name: str, lines: list[tuple[int, str]]) -> Reading:
         entries.append((line, smiles, title, {"name": title}))
         if len(lines) <= _SAMPLE and is_smiles(title):
             notes.append(
-                f"{name}, line {line}: '{smiles}' is the molecule and '{title}' its name, as a space ends a SMILES."
+                f"{name}, line {line}: '{smiles}' is the molecule and '{title}' its name, as a space "
+                "ends a SMILES."
             )
     reading = read_smiles(name, entries)
     return replace(reading, notes=notes + reading.notes)

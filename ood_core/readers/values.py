@@ -14,6 +14,7 @@ _NUMBER = re.compile(
 )
 _GROUPED = re.compile(r"[+\-]?[1-9]\d{0,2},\d{3}")
 _CLEAN = str.maketrans({"−": "-", **dict.fromkeys("'’ \u00a0\u202f")})
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
 
 
@@ -68,9 +69,10 @@ def times(cells: Sequence[str], where: str, day_first: bool | None = None) -> np
 
     if (gap := next((row for row, cell in enumerate(cells) if is_missing(cell)), None)) is not None:
         raise LensError(f"{where}: entry {gap + 1} has no time.")
-    if all(is_number(cell) and not _NUMERIC_DATE.match(cell) and cell.count(".") < 2 for cell in cells):
-        if not all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])", cell) for cell in cells):
-            return numbers(cells, where)
+    if all(
+        is_number(cell) and not _NUMERIC_DATE.match(cell) and cell.count(".") < 2 for cell in cells
+    ) and not all(map(_COMPACT_DATE.fullmatch, cells)):
+        return numbers(cells, where)
     if day_first is None:
         day_first = _day_first(cells, where)
     # Year first is never ambiguous, and pandas would swap its day and month if told "day first".
@@ -104,7 +106,8 @@ def _day_first(cells: Sequence[str], where: str) -> bool:
     doubtful = [match for match in matches if int(match[1]) != int(match[3])]
     if doubtful and all(int(match[3]) <= 12 for match in matches):
         raise LensError(
-            f"{where}: '{doubtful[0].string}' could be day first or month first, and no other date settles it. "
+            f"{where}: '{doubtful[0].string}' could be day first or month first, and no other date "
+            "settles it. "
             "Write dates as YYYY-MM-DD."
         )
     return False

@@ -17,7 +17,8 @@ def choose_device(name: str | None = None) -> torch.device:
         raise LensError(f"'{name}' is not a device. Use auto, cpu, cuda or cuda:N.")
     if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
         raise LensError(
-            f"PyTorch {torch.__version__} sees {torch.cuda.device_count()} CUDA device(s), so '{name}' cannot "
+            f"PyTorch {torch.__version__} sees {torch.cuda.device_count()} CUDA device(s), so "
+            f"'{name}' cannot "
             "be used. Install a CUDA build of PyTorch, or pass --device cpu."
         )
     return torch.device(str(name).lower())

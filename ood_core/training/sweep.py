@@ -28,7 +28,10 @@ def sweep(
     out: Path | None = None,
     on_run: Callable[[dict[str, Any], int], None] | None = None,
 ) -> list[dict[str, Any]]:
-    """One entry per run, with a `status` of trained, skipped or failed. `on_run` gets each, and their number."""
+    """One entry per run, with a `status` of trained, skipped or failed.
+
+    `on_run` gets each, and their number.
+    """
     groups, file_out = read_sweep(path)
     root = out or file_out or RunStore().root
     members = {f"{group.id}/{seed}": (group, seed) for group in groups for seed in group.seeds}

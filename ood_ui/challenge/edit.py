@@ -88,7 +88,8 @@ def show(run: Run, explanation: Explanation) -> None:
             _edit_canvas(run, explanation)
         else:
             st.info(
-                f"Editing is for molecules, sentences, and plain graphs of up to {layout.MAX_DRAWN_NODES} nodes that can be drawn whole."
+                "Editing is for molecules, sentences, and plain graphs of up to "
+                f"{layout.MAX_DRAWN_NODES} nodes that can be drawn whole."
             )
 
 

@@ -81,5 +81,6 @@ def show(run: Run, explanation: Explanation) -> None:
     ]
     st.markdown(plain(seed_agreement(explanation, others)))
     st.caption(
-        "Each subgraph passes through the whole model. A fragment can itself be unlike the training data, so compare with the random line."
+        "Each subgraph passes through the whole model. A fragment can itself be unlike the training "
+        "data, so compare with the random line."
     )

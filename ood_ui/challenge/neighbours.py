@@ -18,8 +18,10 @@ def show(run: Run, explanation: Explanation) -> None:
         st.markdown(f"To this model the graph is **{verdict}**.")
         maps.show_map(run, "signature", Atlas(run).colourings()["label"], explanation, height=420)
         st.caption(
-            f"Its distance to the nearest of {(Atlas(run)['split'] == 'train').sum()} stored training graphs is {far.distance[0]:.2f}, "
-            f"more than for {closer:.0%} of validation graphs; warnings start at {far.threshold:.2f}. The star sits among its nearest "
+            f"Its distance to the nearest of {(Atlas(run)['split'] == 'train').sum()} stored training "
+            f"graphs is {far.distance[0]:.2f}, "
+            f"more than for {closer:.0%} of validation graphs; warnings start at {far.threshold:.2f}. "
+            "The star sits among its nearest "
             "stored graphs, however far they are."
         )
     with right:

@@ -93,7 +93,8 @@ def show(run: Run, explanation: Explanation) -> None:
         else "the mean change of a method's value"
     )
     st.caption(
-        f"Stability over {len(graphs)} new graphs: {meaning}. Each passes through the whole model, and is drawn with the rationale found anew."
+        f"Stability over {len(graphs)} new graphs: {meaning}. Each passes through the whole model, "
+        "and is drawn with the rationale found anew."
     )
     legend(rationale_legend([replace(explanation, graph=graphs[0])], theme()))
     across = 2 if run.info.kind == "sentence" else SHOWN

@@ -46,8 +46,10 @@ def show_over_seeds(runs: Sequence[Run]) -> None:
     ]
     st.subheader("Where the gain comes from", anchor=False)
     st.caption(
-        "Each dot is a seed on test data. *strong* is the best ERM we can build, *paper* the published objective without our "
-        "recipe, and *no-penalty* our recipe without the method's own penalty. ERM's edges are ranked post-hoc."
+        "Each dot is a seed on test data. *strong* is the best ERM we can build, *paper* the "
+        "published objective without our "
+        "recipe, and *no-penalty* our recipe without the method's own penalty. ERM's edges are "
+        "ranked post-hoc."
     )
     for cell, metric in zip(st.columns([1.35, 1, 1][: len(metrics)]), metrics, strict=True):
         figure = go.Figure()
@@ -142,7 +144,8 @@ def _table(records: Sequence[RunRecord], hide: Sequence[str] = (), height: int |
     columns = [name for name in rows[0] if name not in hide and any(row[name] for row in rows)]
     st.dataframe(rows, column_order=columns, hide_index=True, height=height or min(600, 38 + 35 * len(rows)))
     st.caption(
-        f"Mean ± standard deviation over seeds. ★ marks {_NOISE}. Published figures come from other set-ups, so they are context and no ranking."
+        f"Mean ± standard deviation over seeds. ★ marks {_NOISE}. Published figures come from other "
+        "set-ups, so they are context and no ranking."
     )
     with st.container(horizontal=True):
         content = csv_bytes([list(rows[0]), *(list(row.values()) for row in rows)])

@@ -46,7 +46,8 @@ def _agreement(explanations: Sequence[Explanation]) -> float:
 def _check_same_edges(explanations: Sequence[Explanation]) -> None:
     if any(not np.array_equal(e.graph.edges, explanations[0].graph.edges) for e in explanations):
         raise LensError(
-            "These runs link this graph differently, so their edges cannot be compared. Choose runs of one variant."
+            "These runs link this graph differently, so their edges cannot be compared. Choose runs "
+            "of one variant."
         )
 
 

@@ -53,7 +53,9 @@ def show(runs: Sequence[Run]) -> None:
             f"family {metric}",
         )
     st.caption(
-        f"One seed of each method, on 90 to {stress.GRAPHS} fresh graphs a point; a training graph has about {stress.TRAINING_NODES} nodes. "
-        "Trees, ladders and wheels are the training bases, and the next four families occur as clutter in some recipes. "
+        f"One seed of each method, on 90 to {stress.GRAPHS} fresh graphs a point; a training graph "
+        f"has about {stress.TRAINING_NODES} nodes. "
+        "Trees, ladders and wheels are the training bases, and the next four families occur as "
+        "clutter in some recipes. "
         "Paths, stars and grids took no part in training, augmentation or selection."
     )

@@ -25,7 +25,9 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def source(monkeypatch, tmp_path):
-    """`source(path)` points the one known file at our own server; None at a port of ours where nothing listens."""
+    """`source(path)` points the one known file at our own server; None at a port of ours where nothing
+    listens.
+    """
     monkeypatch.delenv("OOD_LENS_DATA", raising=False)
     monkeypatch.setenv("OOD_LENS_DOWNLOADS", str(tmp_path / "downloads"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")

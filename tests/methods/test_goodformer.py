@@ -102,7 +102,8 @@ def test_adaptation_sharpens_large_graphs_and_changes_no_weight(trained, graphs)
     assert all(torch.equal(value, before[name]) for name, value in model.state_dict().items())
     assert (views["temperature"] > 0).all()
     gaps = [(views[f"entropy_{when}"] - model.trained_entropy).sum(1).abs() for when in ("before", "after")]
-    # Keys that tie, as symmetric nodes' do, share their attention at any temperature; not every gap can close.
+    # Keys that tie, as symmetric nodes' do, share their attention at any temperature; not every gap can
+    # close.
     assert (gaps[1] < gaps[0]).all() and (gaps[1] < gaps[0] / 2).any()
 
 

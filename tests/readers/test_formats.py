@@ -86,8 +86,14 @@ WRITERS = {
 }
 OTHER_SAMPLES = {
     "m.smi": b"CCO ethanol\nc1ccccc1 benzene\n",
-    "s.conllu": b"# text = It works\n1\tIt\tit\tPRON\t_\t_\t2\tnsubj\t_\t_\n2\tworks\twork\tVERB\t_\t_\t0\troot\t_\t_\n",
-    "m.sdf": b"water\n\n\n  1  0  0  0  0  0  0  0  0  0999 V2000\n    0.0000    0.0000    0.0000 O   0  0\nM  END\n$$$$\n",
+    "s.conllu": (
+        b"# text = It works\n1\tIt\tit\tPRON\t_\t_\t2\tnsubj\t_\t_\n"
+        b"2\tworks\twork\tVERB\t_\t_\t0\troot\t_\t_\n"
+    ),
+    "m.sdf": (
+        b"water\n\n\n  1  0  0  0  0  0  0  0  0  0999 V2000\n    0.0000    0.0000    0.0000 O   0  0\nM  "
+        b"END\n$$$$\n"
+    ),
     "g.csv.gz": gzip.compress(b'source,target\n"a",b\nb,c\n'),
 }
 

@@ -37,7 +37,8 @@ class GSAT(BackboneMethod[GSATConfig]):
         "baseline",
         "Drop edges at random; only those the label needs earn a high keep-probability.",
         r"\ell(f(\alpha\odot G), y) + \beta\,\mathrm{KL}(\alpha\,\|\,r)",
-        "Miao, Liu and Li, Interpretable and Generalizable Graph Learning via Stochastic Attention, ICML 2022",
+        "Miao, Liu and Li, Interpretable and Generalizable Graph Learning via Stochastic Attention, "
+        "ICML 2022",
         "showcases?data=mutagenicity&method=gsat",
     )
     config_class: ClassVar[type[Config]] = GSATConfig

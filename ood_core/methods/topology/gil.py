@@ -40,7 +40,8 @@ class GIL(RationaleMethod[GILConfig]):
         "topology",
         "Cluster what the rationale leaves out into environments, and learn what holds in all of them.",
         r"\mathbb{E}_e R^e + \lambda\,\mathrm{tr}\,\mathrm{Var}_e(\nabla_\theta R^e)",
-        "Li et al., Learning Invariant Graph Representations for Out-of-Distribution Generalization, NeurIPS 2022",
+        "Li et al., Learning Invariant Graph Representations for Out-of-Distribution Generalization, "
+        "NeurIPS 2022",
         "environments",
         "Built from the authors' slides; neither the paper's text nor its code was available.",
     )

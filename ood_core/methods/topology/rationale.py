@@ -99,7 +99,9 @@ class RationaleMethod(BackboneMethod[S]):
         )
 
     def _embed_kept(self, batch: Batch, kept: Tensor, edges: Tensor, nodes: Tensor) -> Tensor:
-        """What `embed` gives, from the rationale's rows alone: one spare node stands for all the isolated rest."""
+        """What `embed` gives, from the rationale's rows alone: one spare node stands for all the isolated
+        rest.
+        """
         inside = nodes > 0
         rows, edge_rows = inside.nonzero().squeeze(1), kept.nonzero().squeeze(1)
         if len(rows) == batch.num_nodes:

@@ -140,7 +140,8 @@ class Selector(nn.Module):
         own = evidence.gather(1, y).squeeze(1)
         rank = batch.node_range - batch.node_ptr.index_select(0, batch.node_graph)
         best_first = own.index_select(0, descending_order(own, batch.node_graph))
-        # At first every node is asked. Else the base, which is learnt sooner, takes the witnesses' places for good.
+        # At first every node is asked. Else the base, which is learnt sooner, takes the witnesses' places for
+        # good.
         others = max(0.0, 1 - progress / self.config.narrowing)
         missing = functional.softplus(-best_first) * torch.where(rank < self.config.witnesses, 1.0, others)
         false = functional.softplus(evidence).scatter(1, y, 0.0)

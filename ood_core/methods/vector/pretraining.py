@@ -108,7 +108,8 @@ class PretrainingMethod(GraphMethod[P]):
 
     def begin_stage(self, feed: Any) -> None:
         if self.pretraining:
-            self.encoder.load_state_dict(self.new_encoder().state_dict())
+            with torch.device("cpu"):  # as at construction, so a seed gives the same start on any device
+                self.encoder.load_state_dict(self.new_encoder().state_dict())
         elif self.stage.name == PROBE:
             train = feed.split("train")
             self.frozen = self.encoder.embed_all(train).flatten(1)
