@@ -57,6 +57,8 @@ def show(run: Run, explanation: Explanation) -> None:
     st.caption(
         f"{' '.join(remarks)} T fitted to this graph, by head: {fitted}. T does not change the edge mask."
     )
+    if (auc := run.record.metrics["test"].get("node_auc", 1.0)) < 0.6:
+        st.caption(f"This run's edge mask is near chance against the known truth (AUC {auc:.2f}).")
     _entropy(run, explanation)
     with st.expander("The learned encoding beside the Laplacian eigenvector that it imitates"):
         _encoding(explanation, attention)
