@@ -31,7 +31,7 @@ def umap(points: np.ndarray) -> np.ndarray:
 
 
 def with_coordinates(arrays: Mapping[str, np.ndarray], use_umap: bool) -> dict[str, np.ndarray]:
-    """Add `coords/NAME` and `projector/NAME` for each `embedding/NAME` [rows,d] and `frames/NAME` [T,rows,d]."""
+    """Add coordinates for each `embedding/NAME` [rows,d] and `frames/NAME` [T,rows,d]."""
     result = dict(arrays)
     for key, points in arrays.items():
         group, _, name = key.partition("/")

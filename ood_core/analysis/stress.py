@@ -46,7 +46,7 @@ def conditions() -> list[tuple[str, str, list[Graph]]]:
 
 
 def stress_arrays(run: Run) -> dict[str, np.ndarray]:
-    """`stress/axis`, `level`, `accuracy` and `precision`, a row for each condition; stored ones if there are."""
+    """`stress/axis`, `level`, `accuracy` and `precision`, a row per condition; the stored ones if any."""
     if not applies_to(run):
         return {}
     if "stress/axis" in run.arrays:

@@ -74,7 +74,8 @@ class Selector(nn.Module):
         super().__init__()
         self.config = config
         self.by_evidence = config.evidence > 0 and config.scorer == "node" and spec.task.type == "classes"
-        self.gnn = make_gnn(config, spec, layers=config.selector_layers, conv=config.selector_conv)
+        # Dropout here would make the predictor train on other cuts than it is later given.
+        self.gnn = make_gnn(config, spec, layers=config.selector_layers, conv=config.selector_conv, dropout=0.0)
         if config.scorer == "node":
             self.scorer: nn.Module = nn.Linear(config.hidden, spec.task.outputs if self.by_evidence else 1)
         elif config.scorer == "edge":
