@@ -57,5 +57,6 @@ def test_offline_an_upload_trains_across_a_reload_and_is_inspected(visit, tmp_pa
         app.settle().press("Train")
         app.page.reload()
         app.press("Inspect the result")
-        expect(app.main).to_contain_text("What <b>n0</b> relies on")
+        expect(app.main).to_contain_text("Likeliest next partners")
+        expect(app.main).to_contain_text("<b>n0</b>")
         expect(app.main).to_contain_text("2024-02")
