@@ -57,7 +57,7 @@ def ring_frame(explanation: Explanation) -> Frame:
 
     place(centre)
     nodes = np.isin(np.arange(graph.num_nodes), list(children))
-    turn = 2 * np.pi * np.array([angles[node] for node in np.flatnonzero(nodes)]) / leaves
+    turn = 2 * np.pi * np.array([angles[int(node)] for node in np.flatnonzero(nodes)]) / leaves
     points = hops[nodes, None] * np.column_stack([np.cos(turn), np.sin(turn)])
     edges = nodes[graph.edges].all(axis=1)
     u, v = graph.edges.T

@@ -24,11 +24,11 @@ def column_bars(
     figure = go.Figure()
     if roles is None:
         rows = np.argsort(-np.abs(values), kind="stable")[: MOST_COLUMNS // 2]
-        figure.add_bar(x=[label(names[row]) for row in rows], y=values[rows], marker_color=INVARIANT)
+        figure.add_bar(x=[label(names[int(row)]) for row in rows], y=values[rows], marker_color=INVARIANT)
         return styled(figure, theme, height, y=y).update_xaxes(type="category")
     for role, colour in (("stable", INVARIANT), ("spurious", AGAINST), ("noise", theme.variant)):
         if len(rows := np.flatnonzero(roles == role)):
-            hover = [f"{label(names[row])}: {values[row]:.2f}" for row in rows]
+            hover = [f"{label(names[int(row)])}: {values[row]:.2f}" for row in rows]
             figure.add_bar(
                 x=rows + 1, y=values[rows], name=role, marker_color=colour, hovertext=hover, hoverinfo="text"
             )

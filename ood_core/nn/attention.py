@@ -83,7 +83,11 @@ class Blocks:
         return self.nodes(
             [
                 functional.scaled_dot_product_attention(
-                    *map(block.pad, (queries, keys, values)), block.real[:, None, None, :], scale=1.0
+                    block.pad(queries),
+                    block.pad(keys),
+                    block.pad(values),
+                    block.real[:, None, None, :],
+                    scale=1.0,
                 )
                 for block in self.blocks
             ]
