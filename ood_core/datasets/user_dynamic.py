@@ -60,7 +60,7 @@ class UserLinks(LinkDataset):
 
     def files(self) -> dict[str, bytes]:
         events, buffer = self.events, BytesIO()
-        optional = {"type": events.types, "x": events.features}
+        optional: dict[str, Any] = {"type": events.types, "x": events.features}
         arrays: dict[str, Any] = {"edges": events.pairs, "time": events.times, "ids": np.array(events.ids)}
         np.savez_compressed(
             buffer, **arrays, **{key: value for key, value in optional.items() if value is not None}
@@ -120,7 +120,7 @@ def build(events: Events, config: Config) -> UserLinks:
         snapshots = replace(snapshots, edges=kept.edges, time=kept.time)
         shift = f"Edges of the type '{config.held_out}' are never seen, and the test asks for exactly those."
     sides = [np.unique(end) for end in events.pairs.T]
-    if np.intersect1d(*sides).size:
+    if np.intersect1d(sides[0], sides[1]).size:
         sides = [np.arange(len(events.ids))] * 2
     else:
         notes.append(f"{name}: no source is ever a target, so non-links also join a source to a target.")

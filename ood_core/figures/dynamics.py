@@ -33,7 +33,8 @@ def network(
     figure = make_subplots(1, len(panels), subplot_titles=[p.title for p in panels], horizontal_spacing=0.01)
     groups = snapshots.node_data.get("group", np.full(snapshots.num_nodes, "neighbour"))
     xy = cast.xy.astype(np.float32)
-    traces, columns = [], []
+    traces: list[dict[str, object]] = []
+    columns: list[int] = []
     for column, panel in enumerate(panels, 1):
         messages, drawn = panel.messages, []
         for own in (False, True):

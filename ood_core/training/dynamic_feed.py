@@ -92,7 +92,7 @@ class DynamicFeed(Feed):
         figures = {split: self._score(method, trace, split) for split in self.splits if split != "train"}
         if isinstance(self.dataset, LinkDataset):
             snapshots = self.dataset.snapshots
-            seen = snapshots.degrees()[: self.dataset.bounds[0]].any(axis=0)
+            seen = snapshots.degrees()[: self.dataset.bounds[0]].sum(axis=0) > 0
             for split, found in figures.items():
                 pairs = self.dataset.pairs[split]
                 for rule, scores in untrained_scores(snapshots, pairs).items():
