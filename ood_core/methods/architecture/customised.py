@@ -64,6 +64,9 @@ class CustomisedMethod(GraphMethod[C]):
             "lr": 2e-3,
             "cosine": True,
         },
+        # Larger sets need fewer passes.
+        **{name: {"epochs": 10, "batch_size": 128, "lr": 3e-3} for name in ("tox21", "toxcast")},
+        "hiv": {"epochs": 4, "batch_size": 256, "lr": 3e-3},
         "sentence": {
             "layers": 2,
             "readout": "mean",
