@@ -34,7 +34,7 @@ def ordinary_epoch(network: Any, loader: Any, optimiser: torch.optim.Optimizer) 
 
 def check_equal(ours: Any, theirs: Any, batch: Any, data: Any) -> None:
     logits, loss = theirs.train()(data)
-    total = sum(ours.train().loss(batch).values())
+    total = torch.stack(list(ours.train().loss(batch).values())).sum()
     torch.testing.assert_close(total, loss, atol=1e-3, rtol=1e-3)
     gradients = (
         torch.autograd.grad(total, ours.head.weight)[0],

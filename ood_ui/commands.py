@@ -164,15 +164,15 @@ def _graph_notes(explanations: Iterable[Explanation]) -> list[str]:
 def _explanation_lines(explanation: Explanation, shown: int = 8) -> Iterable[str]:
     graph = explanation.graph
     yield f"{graph.name}: {explanation.verdict}"
-    for edge in (-explanation.edge_scores).argsort(kind="stable")[
-        : min(shown, int(explanation.invariant.sum()))
-    ]:
+    best_first = (-explanation.edge_scores).argsort(kind="stable")
+    for edge in best_first[: min(shown, int(explanation.invariant.sum()))]:
+        when = f" at snapshot {graph.edge_data['snapshot'][edge]}" if "snapshot" in graph.edge_data else ""
         ends = (
             graph.ids[v] if graph.labels is None else f"{graph.labels[v]} ({graph.ids[v]})"
             for v in graph.edges[edge]
         )
         yield (
-            f"  {explanation.edge_scores[edge]:.3f}  {' - '.join(ends)}"
+            f"  {explanation.edge_scores[edge]:.3f}  {' - '.join(ends)}{when}"
             + "  (post-hoc)" * explanation.post_hoc
         )
     yield from (f"  warning: {warning}" for warning in explanation.warnings)

@@ -5,13 +5,15 @@ import streamlit as st
 
 from ood_core.analysis import metrics
 from ood_core.analysis.atlas import Atlas
+from ood_core.datasets.base import GraphDataset
 from ood_core.figures import charts
 from ood_core.figures.draw import draw, shared_frame
 from ood_core.figures.marks import edge_marks
 from ood_core.figures.palette import category
 from ood_core.runs.run import Run
-from ood_ui import maps, url_state
-from ood_ui.graph_view import picture
+from ood_ui import catalogue, maps, url_state
+from ood_ui.explanations import explain_shared
+from ood_ui.graph_view import gallery, is_correct, picture
 from ood_ui.page import plain, plot, theme
 
 TYPICAL = 3
@@ -120,7 +122,13 @@ def show_timeline(run: Run) -> None:
     )
     reach = 1.1 * float(np.abs(frames).max())
     with right:
-        plot(
-            figure.update_layout(xaxis_range=[-reach, reach], yaxis_range=[-reach, reach], dragmode=False),
-            "timeline",
+        figure.update_layout(xaxis_range=[-reach, reach], yaxis_range=[-reach, reach])
+        picked = maps.picked_points(plot(figure, "timeline", on_select="rerun"))
+    if picked and isinstance(dataset := catalogue.dataset_of(run, "timeline"), GraphDataset):
+        graphs = [dataset.split("train")[index] for index in run.arrays["timeline/index"][picked]]
+        explanations = explain_shared(run, graphs)
+        judged = [right for e in explanations if (right := is_correct(e, run.info.task)) is not None]
+        st.markdown(
+            f"**{len(graphs)} selected**" + (f": accuracy {np.mean(judged):.0%} in the end" if judged else "")
         )
+        gallery(explanations[: maps.SHOWN], run.info.task, "timeline graphs")

@@ -40,7 +40,12 @@ def node_link(
         if on_pick is not None and (pick := st.session_state[key].get("pick")):
             on_pick(pick)
 
-    _component()(key=key, data={"scene": drawn, "clickable": on_pick is not None}, on_pick_change=picked)
+    _component()(
+        key=key,
+        data={"scene": drawn, "clickable": on_pick is not None},
+        height=drawn["height"],
+        on_pick_change=picked,
+    )
 
 
 def picture(drawing: str, description: str = "") -> None:

@@ -23,6 +23,12 @@ from ood_ui.graph_view import line, show_graph
 from ood_ui.page import legend, theme
 
 _KINDS: dict[Kind, str] = {"plain": "Graph", "molecule": "Molecule", "sentence": "Sentence", "digit": "Digit"}
+_READ_AS = {
+    "auto": ReadOptions(),
+    "plain": ReadOptions("edges"),
+    "molecule": ReadOptions(expected="molecule"),
+    "sentence": ReadOptions(expected="sentence"),
+}
 _LISTED = 500
 
 
@@ -39,7 +45,12 @@ def pick_graphs() -> Sequence[Graph]:
         with right:
             return [
                 by_key[
-                    url_state.select("Example", "example", {key: graph.name for key, graph in by_key.items()})
+                    url_state.select(
+                        "Example",
+                        "example",
+                        {key: graph.name for key, graph in by_key.items()},
+                        "house-on-a-grid",
+                    )
                 ]
             ]
     options = ReadOptions()
@@ -59,11 +70,7 @@ def pick_graphs() -> Sequence[Graph]:
         reads_as = url_state.tabs(
             "as", {"auto": "Recognise", "plain": "Edges", "molecule": "SMILES", "sentence": "Sentences"}
         )
-        options = (
-            ReadOptions("edges")
-            if reads_as == "plain"
-            else ReadOptions(expected=None if reads_as == "auto" else reads_as)
-        )  # type: ignore[arg-type]
+        options = _READ_AS[reads_as]
         files = {"pasted.txt": text.encode()} if text.strip() else {}
     if not files:
         st.caption("Nothing is given yet. " + uploads.FORMATS_HELP)

@@ -38,6 +38,7 @@ def streamlit_options(host: str, port: int | None, allowed_hosts: list[str]) -> 
         ),
         ("browser.gatherUsageStats", "false"),
         ("client.showErrorDetails", "none"),
+        ("client.showErrorLinks", "false"),
         ("client.toolbarMode", "viewer"),
         ("runner.magicEnabled", "false"),
         ("runner.postScriptGC", "false"),

@@ -1,6 +1,7 @@
 """2-D maps of a run's stored graphs: hover names one, a click opens it, and a lasso gathers several."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -46,14 +47,17 @@ def show_map(
     selectable(figure, run, key)
 
 
+def picked_points(event: Any) -> list[int]:
+    """The row numbers of the points selected on a `scatter_map`."""
+    marks = [point["customdata"] for point in event.selection.points if "customdata" in point]
+    return sorted({int(np.ravel(list(m.values()) if isinstance(m, dict) else m)[0]) for m in marks})
+
+
 def selectable(figure: object, run: Run, key: str, rows: np.ndarray | None = None) -> None:
     """Show a `scatter_map`. `rows` gives its points' atlas rows, if they are not simply in order."""
 
     def on_select() -> None:
-        marks = [
-            point["customdata"] for point in st.session_state[key].selection.points if "customdata" in point
-        ]
-        picked = sorted({int(np.ravel(list(m.values()) if isinstance(m, dict) else m)[0]) for m in marks})
+        picked = picked_points(st.session_state[key])
         _select(run, picked if rows is None else rows[picked].tolist())
 
     plot(figure, key, on_select=on_select, selection_mode=("points", "lasso", "box"))

@@ -72,10 +72,9 @@ def show_example() -> None:
         ]
         erm, gil, strong = (f"{figure.mean:.1%}" if figure else "unknown" for figure in figures)
         st.caption(
-            f"Computed live, and picked: one of {len(pairs)} such cases in {tried} graphs. Test "
-            f"accuracy is {erm} for plain ERM "
-            f"and {gil} for GIL. An ERM with structural features reaches {strong}, but finds the "
-            "motif's edges less well."
+            f"Computed live, and picked: one of {len(pairs)} such cases in {tried} graphs, all larger than "
+            f"in training. Test accuracy is {erm} for plain ERM and {gil} for GIL. An ERM with structural "
+            f"features reaches {strong}, but finds the motif's edges less well."
         )
         st.button("Another example", on_click=url_state.go, kwargs={"example": number + 1})
     legend(rationale_legend(pair, theme()))

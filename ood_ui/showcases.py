@@ -33,11 +33,9 @@ def _filter(label: str, key: str, names: Sequence[str]) -> int | None:
 
 def _stored_failures(run: Run, split: str) -> list[int]:
     atlas = Atlas(run)
-    return (
-        []
-        if run.info.task.type != "classes"
-        else atlas["index"][(atlas["split"] == split) & ~atlas.correct].tolist()
-    )  # type: ignore[operator]
+    if run.info.task.type != "classes" or atlas.correct is None:
+        return []
+    return atlas["index"][(atlas["split"] == split) & ~atlas.correct].tolist()
 
 
 def _matches(

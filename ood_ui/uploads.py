@@ -1,9 +1,9 @@
 """A visitor's own graphs. They live in the session only, and follow the visitor from page to page."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import get_args
+from typing import Any, get_args
 
 import streamlit as st
 
@@ -92,7 +92,7 @@ def _corrections(guess: Reading | None, key: str) -> ReadOptions:
     if layout in (None, "matrix"):
         return ReadOptions(layout)
     header = cells[4].checkbox("First row is a header", bool(options.header), key=f"{key}:header")
-    chosen = ReadOptions(layout, header)
+    columns: dict[str, Any] = {}
     pickers = {"edges": ["source", "target", "graph"], "nodes": []}.get(layout, ["text"])
     for cell, field in zip(cells[1:], pickers if names else [], strict=False):
         before = getattr(options, field)
@@ -102,8 +102,8 @@ def _corrections(guess: Reading | None, key: str) -> ReadOptions:
         )
         # Names change with the header, and positions do not.
         value = name if name is None or header == options.header else str(names.index(name) + 1)
-        chosen = replace(chosen, **{field: "" if field == "graph" and name is None and before else value})
-    return chosen
+        columns[field] = "" if field == "graph" and name is None and before else value
+    return ReadOptions(layout, header, **columns)
 
 
 def set_current(graph: Graph) -> None:

@@ -50,6 +50,10 @@ with errors():
             if len(by_key) > 1
             else "Only one method has weights for this data. Train another to compare."
         )
+    elif any(run.info.task != runs[0].info.task for run in runs):
+        st.info(
+            "These runs predict different things. Choose runs that were trained on the same label and split."
+        )
     elif view == "stress":
         stress.show(runs)
     else:

@@ -36,8 +36,8 @@ def download_folder() -> Path:
 
 
 def local_copy(name: str) -> Path | None:
-    folders = [*filter(None, [os.environ.get("OOD_LENS_DATA")]), download_folder()]
-    return next((path for folder in folders if (path := Path(folder) / name).is_file()), None)
+    folders = [Path(os.environ.get("OOD_LENS_DATA") or download_folder()), download_folder()]
+    return next((path for folder in folders if (path := folder / name).is_file()), None)
 
 
 @contextmanager

@@ -88,6 +88,6 @@ def _graph(label: int, biases: tuple[float, float], rng: np.random.Generator, na
         edges=position[pairs],
         name=name,
         node_data=node_data,
-        edge_data={"truth": (pairs >= tree_nodes).all(axis=1)},
+        edge_data={"truth": np.asarray((pairs >= tree_nodes).all(axis=1))},
         meta={"y": label, "env": 2 * (styles[0] != label) + (styles[1] != label), "styles": styles},
     )

@@ -50,6 +50,12 @@ def benchmark(name: str) -> Benchmark:
     return BENCHMARKS[name]
 
 
+def own_name(file_name: str) -> str:
+    """The dataset name of a user's file. It never equals a benchmark's, whose runs it must not mix with."""
+    stem = file_name.split(".")[0] or "data"
+    return f"{stem}-own" if stem.lower().replace("_", "-").replace(" ", "-") in BENCHMARKS else stem
+
+
 def config_class(name: str) -> type[Settings]:
     return resolve(f"datasets.{benchmark(name).module}:Config")
 

@@ -20,6 +20,7 @@ from ood_core.datasets.dynamic import (
     hold_out,
     split_steps,
 )
+from ood_core.datasets.registry import own_name
 from ood_core.errors import LensError, validated
 from ood_core.graphs.snapshots import SnapshotEncoder, Snapshots
 from ood_core.readers import limits
@@ -129,7 +130,7 @@ def build(events: Events, config: Config) -> UserLinks:
         for side in sides
     )
     info = DatasetInfo(
-        name=name.split(".")[0] or "data",
+        name=own_name(name),
         title=name,
         level="dynamic",
         task=LINK,

@@ -11,6 +11,7 @@ from pydantic import Field
 from ood_core.datasets import splits, stored_graphs
 from ood_core.datasets import user_labels as labels
 from ood_core.datasets.base import DatasetInfo, GraphDataset, Settings
+from ood_core.datasets.registry import own_name
 from ood_core.datasets.user_features import fit_encoder
 from ood_core.errors import LensError, validated
 from ood_core.graphs.encoders import Encoder
@@ -105,7 +106,7 @@ def from_reading(name: str, reading: Reading, config: Config) -> GraphDataset:
     encoder, feature_notes = fit_encoder(name, parts["train"], graphs, config.features)
     bare = ["bare"] if encoder.type == "constant" else []
     info = DatasetInfo(
-        name=name.split(".")[0] or name,
+        name=own_name(name),
         title=name,
         kind=kind,
         task=task,

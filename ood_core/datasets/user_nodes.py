@@ -12,6 +12,7 @@ from pydantic import Field
 
 from ood_core.datasets.base import DatasetInfo, Settings
 from ood_core.datasets.nodes import NodeDataset, NodeSplit
+from ood_core.datasets.registry import own_name
 from ood_core.datasets.user_features import fit_encoder
 from ood_core.errors import LensError, validated
 from ood_core.graphs.encoders import AttributeEncoder, DegreeEncoder, Encoder, category_names
@@ -126,7 +127,7 @@ def from_reading(name: str, reading: Reading, config: Config) -> UserNodes:
         environments = [str(value) or "(none)" for value in values]
     encoder, feature_notes = _encoder(name, graph, y, config.features, label, [*used, *_MASKS])
     info = DatasetInfo(
-        name=name.split(".")[0] or name,
+        name=own_name(name),
         title=name,
         level="node",
         task=Task(type="classes", names=classes),

@@ -40,7 +40,7 @@ class Theme:
 
 
 LIGHT = Theme("#FFFFFF", "#262730", "#6B7280", "#AEB4BD", "#EEF0F3")
-DARK = Theme("#0E1117", "#FAFAFA", "#9CA3AF", "#5F6875", "#232833")
+DARK = Theme("#171614", "#FAFAFA", "#A3A3A0", "#6E7076", "#2B2A28")
 
 
 def category(index: int) -> str:

@@ -25,11 +25,12 @@ def digit_graph(image: np.ndarray, name: str) -> Graph:
         for values in (image, *np.indices(image.shape) / 28)
     )
     edges = np.argwhere(np.triu(np.hypot(row[:, None] - row, column[:, None] - column) < REACH, 1))
+    inked = np.asarray(ink > 0)
     return Graph(
         numbered(len(sizes)),
         edges,
         name,
         "digit",
-        node_data={**dict.fromkeys(CHANNELS, ink), "row": row, "column": column, "truth": ink > 0},
-        edge_data={"truth": (ink > 0)[edges].all(axis=1)},
+        node_data={**dict.fromkeys(CHANNELS, ink), "row": row, "column": column, "truth": inked},
+        edge_data={"truth": inked[edges].all(axis=1)},
     )

@@ -59,7 +59,7 @@ class Graph:
         """The marked edges among the marked nodes (by default, the nodes those edges touch)."""
         nodes = self.touched(edge_mask) if node_mask is None else node_mask
         edge_mask = edge_mask & nodes[self.edges].all(axis=1)
-        positions = np.flatnonzero(nodes)
+        positions = np.flatnonzero(nodes).tolist()
         return replace(
             self,
             ids=[self.ids[i] for i in positions],

@@ -39,7 +39,8 @@ def _pieces(word: str) -> tuple[int, ...]:
     parts = ["not"] if word == "n't" else "".join(c if c.isalnum() else f" {c} " for c in word).split()
     found: list[int] = []
     for part in parts:
-        start, own = 0, []
+        start = 0
+        own: list[int] = []
         while start < len(part):
             prefix = "##" * (start > 0)
             end = next((end for end in range(len(part), start, -1) if prefix + part[start:end] in rows), None)

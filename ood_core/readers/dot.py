@@ -20,7 +20,7 @@ Token = tuple[str, str, int]  # kind, text, position
 
 def read_dot(name: str, text: str) -> Reading:
     parser = _Parser(name, text)
-    drafts = []
+    drafts: list[Draft] = []
     while parser.token[0] != "end":
         drafts.append(parser.graph(name if not drafts else f"{name} #{len(drafts) + 1}"))
     graphs, notes = gather([draft.finish() for draft in drafts], name)

@@ -74,7 +74,9 @@ def _graph(name: str, record: dict[str, Any]) -> tuple[Graph, list[str]]:
     }
     name = as_text(attributes.get("name")) or name
     if "edge_index" in record:
-        arrays = {key: np.array(record[key]) for key in ("edge_index", "x", "num_nodes") if key in record}
+        arrays: dict[str, np.ndarray] = {
+            key: np.array(record[key]) for key in ("edge_index", "x", "num_nodes") if key in record
+        }
         return graph_from_arrays(name, arrays, attributes)
     draft = Draft(name, record.get("directed") is True)
     draft.attributes = attributes

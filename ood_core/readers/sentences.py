@@ -56,7 +56,7 @@ def read_conllu(name: str, text: str) -> Reading:
 def _parsed_sentence(name: str, rows: list[tuple[int, list[str]]], comments: dict[str, str]) -> Graph:
     limits.check(name, "words in one sentence", len(rows), limits.MAX_WORDS)
     words = [fields[1] for _, fields in rows]
-    graph = sentence_graph(words, comments.pop("text", None) or " ".join(words))
+    graph = sentence_graph(words, comments.pop("text", "") or " ".join(words))
     graph.meta["columns"] = comments
     positions = {fields[0]: position for position, (_, fields) in enumerate(rows)}
     arcs = []

@@ -167,7 +167,7 @@ def _split(name: str, lines: list[str], separator: str | None) -> list[Row]:
             (number, [a or b for a, b in quoted.findall(line)] if '"' in line else line.split())
             for number, line in enumerate(lines, 1)
         ]
-    quoting = csv.QUOTE_NONE if separator == "\t" and _has_bare_quotes(lines) else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_NONE if separator == "\t" and _has_bare_quotes(lines) else csv.QUOTE_MINIMAL
     reader = csv.reader(
         (line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, quoting=quoting
     )

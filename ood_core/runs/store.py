@@ -11,8 +11,18 @@ from pathlib import Path
 from ood_core import paths
 from ood_core.errors import LensError
 from ood_core.readers.archives import unzip
-from ood_core.runs.record import parse_record
-from ood_core.runs.run import PARTIAL, RECORD, WEIGHTS, Files, Run, record_bytes, replace_file, write_run
+from ood_core.runs.record import RunRecord, parse_record
+from ood_core.runs.run import (
+    ARRAYS,
+    PARTIAL,
+    RECORD,
+    WEIGHTS,
+    Files,
+    Run,
+    record_bytes,
+    replace_file,
+    write_run,
+)
 
 SHIPPED = paths.ASSETS / "runs"
 DEFAULT_VARIANT = "default"
@@ -88,11 +98,24 @@ class RunStore:
             raise LensError(f"{where} is damaged: it has no readable {RECORD}.") from None
         variants = (record.variant if n == 1 else f"{record.variant}-{n}" for n in count(1))
         candidates = (record.model_copy(update={"variant": variant}) for variant in variants)
-        record = next(
-            c for c in candidates if not ((self.root / c.id).exists() or (SHIPPED / c.group).exists())
-        )
+        record = next(candidate for candidate in candidates if self._has_room(candidate, files))
         write_run(self.root / record.id, {**files, RECORD: record_bytes(record)})
         return Run(self.root / record.id, device=self.device)
+
+    def _has_room(self, record: RunRecord, files: Files) -> bool:
+        """Runs under one variant are averaged as seeds, so they must differ in nothing else."""
+        if (self.root / record.id).exists() or (SHIPPED / record.group).exists():
+            return False
+        sibling = next((run for run in self.own_runs() if run.record.group == record.group), None)
+        if sibling is None:
+            return True
+        data = {
+            name: content
+            for name, content in sibling.files().items()
+            if name not in (RECORD, WEIGHTS, ARRAYS)
+        }
+        same_data = sibling.info == record.dataset and all(files.get(name) == data[name] for name in data)
+        return same_data and sibling.record.config == record.config
 
     def rename(self, run: Run, title: str) -> None:
         self._check_own(run)

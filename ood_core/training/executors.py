@@ -6,6 +6,7 @@ back in memory, so workers need no shared disk.
 
 import multiprocessing
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -17,13 +18,21 @@ Tasks = Mapping[str, Callable[[], Any]]
 ATTEMPTS = 2
 
 
-def _limit_threads(threads: int) -> None:
+def _prepare_worker(threads: int) -> None:
     # Workers that each use every core starve one another.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
         os.environ[variable] = str(threads)
     import torch
 
     torch.set_num_threads(threads)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A killed sweep must not leave its workers training."""
+    if (parent := multiprocessing.parent_process()) is not None:
+        parent.join()
+        os._exit(1)
 
 
 def run_locally(tasks: Tasks, workers: int) -> Iterator[tuple[str, Any]]:
@@ -31,7 +40,7 @@ def run_locally(tasks: Tasks, workers: int) -> Iterator[tuple[str, Any]]:
     threads = max(1, min(int(os.environ.get("OMP_NUM_THREADS") or 8), (os.cpu_count() or 1) // workers))
 
     def new_worker() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _limit_threads, (threads,))
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare_worker, (threads,))
 
     waiting = [(name, 1) for name in reversed(list(tasks))]
     idle = [new_worker() for _ in range(min(workers, len(waiting)))]

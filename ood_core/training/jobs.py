@@ -114,7 +114,12 @@ def start_job(
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env={"OMP_NUM_THREADS": threads, **os.environ, "PYTHONPATH": os.pathsep.join(search)},
+                env={
+                    "OMP_NUM_THREADS": threads,
+                    "NUMBA_NUM_THREADS": threads,
+                    **os.environ,
+                    "PYTHONPATH": os.pathsep.join(search),
+                },
                 start_new_session=True,
             )
         replace_file(

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
-from ood_core.datasets.registry import BENCHMARKS, benchmark
+from ood_core.datasets.registry import BENCHMARKS, benchmark, own_name
 from ood_core.errors import LensError, validated
 from ood_core.methods.registry import method_levels
 from ood_core.runs.record import slug, variant_name
@@ -52,7 +52,7 @@ class Group:
 
     @property
     def id(self) -> str:
-        name = self.dataset if self.dataset in BENCHMARKS else Path(self.dataset).name.split(".")[0]
+        name = self.dataset if self.dataset in BENCHMARKS else own_name(Path(self.dataset).name)
         return f"{slug(name)}/{self.method}/{self.variant}"
 
 

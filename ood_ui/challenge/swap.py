@@ -1,7 +1,5 @@
 """The rationale on other environments, judged by every method."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from ood_core.analysis import swap
@@ -82,7 +80,7 @@ def show(run: Run, explanation: Explanation) -> None:
     ):
         score = swap.stability(original, swapped)
         with cell:
-            line("", run_title(judge.record))
+            line("stability", run_title(judge.record))
             st.metric(
                 "stability", f"{score:.0%}" if classes else f"±{score:.2f}", label_visibility="collapsed"
             )
@@ -96,7 +94,7 @@ def show(run: Run, explanation: Explanation) -> None:
         f"Stability over {len(graphs)} new graphs: {meaning}. Each passes through the whole model, "
         "and is drawn with the rationale found anew."
     )
-    legend(rationale_legend([replace(explanation, graph=graphs[0])], theme()))
+    legend(rationale_legend(verdicts[0], theme()))
     across = 2 if run.info.kind == "sentence" else SHOWN
     shown = len(graphs) if run.info.kind == "plain" else SHOWN
     for start in range(0, min(shown, len(graphs)), across):

@@ -40,7 +40,7 @@ def show_over_seeds(runs: Sequence[Run]) -> None:
     ][:3]
     if len({result.first.dataset.settings.get("bias") for result in results}) > 1:
         _against_bias(results, runs, metrics)
-    methods = {run.record.method for run in runs} | {"erm"}
+    methods = [*(run.record.method for run in runs), "erm"]
     same = [
         r for r in results if r.condition == Result([runs[0].record]).condition and r.first.method in methods
     ]
@@ -55,7 +55,7 @@ def show_over_seeds(runs: Sequence[Run]) -> None:
         figure = go.Figure()
         for result in same:
             values = [r.metrics["test"][metric] for r in result.records if metric in r.metrics["test"]]
-            colour = category(sorted(methods).index(result.first.method))
+            colour = category(methods.index(result.first.method))
             figure.add_scatter(
                 x=values,
                 y=[charts.label(result.title)] * len(values),
@@ -65,7 +65,10 @@ def show_over_seeds(runs: Sequence[Run]) -> None:
             )
         if metric == "accuracy":
             figure.add_vline(
-                1 / info.task.outputs, line={"dash": "dot", "color": theme().muted}, annotation_text="chance"
+                1 / info.task.outputs,
+                line={"dash": "dot", "color": theme().muted},
+                annotation_text="chance",
+                annotation_position="top",
             )
         charts.styled(figure, theme(), 90 + 28 * len(same), METRIC_TITLES[metric], showlegend=False)
         order = [charts.label(result.title) for result in same]
@@ -81,7 +84,7 @@ def show_over_seeds(runs: Sequence[Run]) -> None:
             )
     best = winner(same)
     st.markdown(
-        f"**{plain(best.title)}** leads beyond the noise."
+        f"**{plain(best.title)}** leads in {METRIC_TITLES[metrics[0]]} beyond the noise."
         if best
         else "No method leads all the others beyond the noise."
     )

@@ -54,7 +54,7 @@ def choose_upload() -> Choice | None:
     )
     if module is user_nodes:
         st.caption("This is one graph, so its nodes are what is classified.")
-        settings = settings_form(user_nodes.Config(), file.file_id, _READ_KEYS)
+        settings = settings_form(module.Config(), file.file_id, _READ_KEYS)
     else:
         settings = _collection_form(reading, file.file_id)
     read_as = dict(zip(_READ_KEYS, vars(reading.options).values(), strict=False))

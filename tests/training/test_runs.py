@@ -13,7 +13,7 @@ from ood_core.datasets.examples import examples
 from ood_core.errors import LensError
 from ood_core.methods.registry import BUILT_IN
 from ood_core.runs.record import FORMAT_VERSION
-from ood_core.runs.run import Run
+from ood_core.runs.run import Run, record_bytes
 from ood_core.runs.store import RunStore, archive
 from ood_core.training.sweep_file import read_sweep
 from tests.support.commands import answer, refusal
@@ -107,3 +107,18 @@ def test_threads_sharing_one_model_get_the_same_answers():
     with ThreadPoolExecutor(6) as pool:
         together = list(pool.map(lambda graph: explain(run, [graph])[0], graphs * 3))
     assert all(np.array_equal(e.edge_scores, explain(run, [e.graph])[0].edge_scores) for e in together)
+
+
+def test_only_runs_that_differ_in_their_seed_alone_share_a_variant(copy):
+    store, run = RunStore(), Run(copy)
+
+    def add(**changes):
+        return store.add({**run.files(), "run.json": record_bytes(run.record.model_copy(update=changes))})
+
+    first, other_seed, other_config = add(), add(seed=1), add(seed=2, config={**run.record.config, "lr": 0.5})
+    assert first.record.group == other_seed.record.group != other_config.record.group
+
+
+def test_a_file_named_like_a_benchmark_stays_apart_from_it(tmp_path):
+    path = shutil.copy(FIXTURES / "format-1" / "molecules.csv", tmp_path / "BACE.csv")
+    assert answer("train", path, "erm", "--set", "epochs=1", "--no-projection")["id"].startswith("bace-own/")

@@ -7,14 +7,13 @@ from pydantic import Field
 from torch import Tensor
 
 from ood_core.graphs.batch import Batch
-from ood_core.graphs.task import DataSpec
 from ood_core.methods.architecture.customised import CustomisedConfig, CustomisedMethod, show_architecture
 from ood_core.methods.architecture.customiser import customisation, total_variation
 from ood_core.methods.architecture.diagnostics import CHUNK, fixed_permutation
 from ood_core.methods.base import Card, Config, Recipes
 from ood_core.methods.graph_method import Output
 from ood_core.methods.topology.rationale import MOTIF_SELECTOR, PAPER_SELECTOR
-from ood_core.methods.topology.selector import Selection, Selector, SelectorConfig
+from ood_core.methods.topology.selector import Selecting, Selection, SelectorConfig
 from ood_core.nn.pooling import mean_pool
 
 LEAST_VARIANCE = 0.01
@@ -42,7 +41,7 @@ class CARNASConfig(CustomisedConfig, SelectorConfig):  # type: ignore[misc]
     )
 
 
-class CARNAS(CustomisedMethod[CARNASConfig]):
+class CARNAS(Selecting, CustomisedMethod[CARNASConfig]):
     """One encoder gives H_c and H_s [B,g]. Their blends [B,N_s,g] must all give the mix that H_c gives."""
 
     card: ClassVar[Card] = Card(
@@ -90,20 +89,6 @@ class CARNAS(CustomisedMethod[CARNASConfig]):
             "temperature": 4.0,
         },
     }
-
-    def __init__(self, config: CARNASConfig, spec: DataSpec) -> None:
-        super().__init__(config, spec)
-        self.selector = Selector(config, spec)
-
-    @property
-    def soft(self) -> bool:
-        return self.epoch < int(self.config.soft * (self.config.epochs - 1))
-
-    def selectable(self) -> bool:
-        return not self.soft
-
-    def select(self, batch: Batch) -> Selection:
-        return self.selector(batch, self.training and self.soft)
 
     def causal(self, batch: Batch, selection: Selection, weight: Tensor | None = None) -> Tensor:
         edges = selection.edge_weight if weight is None else selection.edge_weight * weight

@@ -7,11 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from ood_core.graphs.batch import Batch
-from ood_core.graphs.task import DataSpec
 from ood_core.methods.backbone import BackboneMethod
 from ood_core.methods.base import Recipes
 from ood_core.methods.graph_method import Output
-from ood_core.methods.topology.selector import Selection, Selector, SelectorConfig
+from ood_core.methods.topology.selector import Selecting, Selection, SelectorConfig
 from ood_core.nn.pooling import mean_pool
 
 S = TypeVar("S", bound=SelectorConfig)
@@ -36,7 +35,7 @@ PAPER_SELECTOR = {
 }
 
 
-class RationaleMethod(BackboneMethod[S]):
+class RationaleMethod(Selecting, BackboneMethod[S]):
     """The predictor gets raw features and the kept edges, and pools over kept nodes only."""
 
     predictor_sees_structure: ClassVar[bool] = False
@@ -58,20 +57,6 @@ class RationaleMethod(BackboneMethod[S]):
         "paper:digit": {"keep": 0.8},
         "no-penalty": {"penalty": 0.0},
     }
-
-    def __init__(self, config: S, spec: DataSpec) -> None:
-        super().__init__(config, spec)
-        self.selector = Selector(config, spec)
-
-    @property
-    def soft(self) -> bool:
-        return self.epoch < int(self.config.soft * (self.config.epochs - 1))
-
-    def selectable(self) -> bool:
-        return not self.soft
-
-    def select(self, batch: Batch) -> Selection:
-        return self.selector(batch, self.training and self.soft)
 
     def predict(self, batch: Batch, selection: Selection, weight: Tensor | None = None) -> Output:
         edges = selection.edge_weight if weight is None else selection.edge_weight * weight

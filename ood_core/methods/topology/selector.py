@@ -1,7 +1,7 @@
 """The selector that splits a graph into a rationale and its complement."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from pydantic import Field
@@ -11,6 +11,7 @@ from torch.nn import functional
 from ood_core.graphs.batch import Batch
 from ood_core.graphs.task import DataSpec
 from ood_core.methods.backbone import BackboneConfig, make_gnn
+from ood_core.methods.base import Method
 from ood_core.nn.aggregate import edge_product, incident_max, incident_sum
 from ood_core.nn.layers import ConvName, mlp
 from ood_core.nn.topk import descending_order, top_edges
@@ -75,7 +76,9 @@ class Selector(nn.Module):
         self.config = config
         self.by_evidence = config.evidence > 0 and config.scorer == "node" and spec.task.type == "classes"
         # Dropout here would make the predictor train on other cuts than it is later given.
-        self.gnn = make_gnn(config, spec, layers=config.selector_layers, conv=config.selector_conv, dropout=0.0)
+        self.gnn = make_gnn(
+            config, spec, layers=config.selector_layers, conv=config.selector_conv, dropout=0.0
+        )
         if config.scorer == "node":
             self.scorer: nn.Module = nn.Linear(config.hidden, spec.task.outputs if self.by_evidence else 1)
         elif config.scorer == "edge":
@@ -149,3 +152,21 @@ class Selector(nn.Module):
         return (missing.sum() + self.config.against * false.sum()) / (
             batch.num_graphs * self.config.witnesses
         )
+
+
+class Selecting(Method[Any]):
+    """Gives a method a selector, whose masks are soft in the first epochs."""
+
+    def __init__(self, config: SelectorConfig, spec: DataSpec) -> None:
+        super().__init__(config, spec)
+        self.selector = Selector(config, spec)
+
+    @property
+    def soft(self) -> bool:
+        return self.epoch < int(self.config.soft * (self.config.epochs - 1))
+
+    def selectable(self) -> bool:
+        return not self.soft
+
+    def select(self, batch: Batch) -> Selection:
+        return self.selector(batch, self.training and self.soft)
