@@ -45,15 +45,19 @@ def _piece(explanation: Explanation, invariant: bool) -> tuple[Any, int] | None:
     unit = _components(graph, np.array([frozenset(edge) not in cuts for edge in graph.edges.tolist()]))
     best = explanation.invariant & explanation.top(int(np.ceil(CORE_SHARE * graph.num_edges)))
     inside = np.isin(unit, unit[graph.touched(best)]) == invariant
+    heavy = np.array(graph.node_labels) != "H"
+    inside &= heavy
     if not inside.any():
         return None
     piece = _components(graph, inside[graph.edges].all(axis=1))
-    anchor = graph.edges[explanation.edge_scores.argmax(), 0]
+    anchor = max(graph.edges[explanation.edge_scores.argmax()], key=lambda end: heavy[end])
     inside &= piece == (piece[anchor] if invariant else np.bincount(piece[inside]).argmax())
-    lost = np.bincount(graph.edges[inside[graph.edges].sum(axis=1) == 1].ravel(), minlength=graph.num_nodes)
+    broken = graph.edges[inside[graph.edges].sum(axis=1) == 1]
+    capped = np.bincount(broken.ravel(), minlength=graph.num_nodes)
+    lost = np.bincount(broken[heavy[broken].all(axis=1)].ravel(), minlength=graph.num_nodes)
     atoms = [mol.GetAtomWithIdx(int(index)) for index in np.flatnonzero(inside)]
     for atom in atoms:
-        atom.SetNumExplicitHs(atom.GetTotalNumHs() + int(lost[atom.GetIdx()]))
+        atom.SetNumExplicitHs(atom.GetTotalNumHs() + int(capped[atom.GetIdx()]))
         atom.SetNoImplicit(True)
         atom.SetChiralTag(Chem.ChiralType.CHI_UNSPECIFIED)
     # The new bond goes to a carbon on the donor's side, so it makes no reactive group of its own.
@@ -62,7 +66,7 @@ def _piece(explanation: Explanation, invariant: bool) -> tuple[Any, int] | None:
         for a in atoms
         if a.GetNumExplicitHs() and (a.GetAtomicNum() == 6 or (invariant and lost[a.GetIdx()]))
     ]
-    if not free or (not invariant and sum(atom.GetAtomicNum() > 1 for atom in atoms) < 2):
+    if not free or (not invariant and len(atoms) < 2):
         return None
     joint = atoms.index(max(free, key=lambda atom: lost[atom.GetIdx()]))
     for index in np.flatnonzero(~inside)[::-1].tolist():

@@ -27,7 +27,7 @@ def gil():
 
 
 def test_evidence_tells_a_true_rationale_from_a_random_one(gil):
-    explanation = explain(gil, [examples("plain")[1]])[0]
+    explanation = explain(gil, [examples("plain")[3]])[0]
     assert gather_evidence(gil, explanation).sufficient
     backwards = replace(explanation, edge_scores=-explanation.edge_scores)
     assert "no better than chance" in gather_evidence(gil, backwards).summary()

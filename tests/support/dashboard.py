@@ -65,6 +65,7 @@ class Dashboard:
         for _ in range(2):
             self.page.wait_for_timeout(200)
             self.page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+        self.page.get_by_test_id("stSkeleton").locator("visible=true").first.wait_for(state="detached")
         return self
 
     @property

@@ -29,6 +29,7 @@ class GILConfig(SelectorConfig):
     penalty: float = Field(0.1, ge=0, description="Weight of the gradient variance")
     penalised: Literal["head", "all"] = Field("head", description="Whose gradients must agree")
     balance: bool = Field(False, description="Weight each (environment, class) group equally")
+    pooled: bool = Field(False, description="Weight each environment's risk by its size, not equally")
     recluster: int = Field(3, ge=1, description="Epochs between two clusterings")
 
 
@@ -49,7 +50,9 @@ class GIL(RationaleMethod[GILConfig]):
     views: ClassVar[tuple[str, ...]] = ("rationale", "environments")
     recipes: ClassVar[Recipes] = {
         "spurious-motif": {"balance": True},
-        "molecule": {"penalty": 0.01, "recluster": 5},
+        # Molecules cluster unevenly, and a few graphs of a small cluster would swing every step.
+        "molecule": {"penalty": 0.01, "recluster": 5, "pooled": True},
+        "substructure": {"pooled": False},
     }
     presets: ClassVar[Recipes] = {
         "paper": {"scorer": "dot", "penalty": 1e-3, "penalised": "all", "balance": False, "recluster": 1}
@@ -108,7 +111,7 @@ class GIL(RationaleMethod[GILConfig]):
         else:
             variance = full_gradient_variance(risks, present, self.parameters())
         return {
-            "task": present_mean(risks, present),
+            "task": losses.mean() if config.pooled else present_mean(risks, present),
             "penalty": config.penalty * variance,
             **self.selector.loss(selection, batch, self.epoch / self.config.epochs),
         }
