@@ -59,10 +59,10 @@ def test_a_tie_is_disclosed(file):
 
 @pytest.mark.parametrize("run", ["ames/gil", "mutagenicity/gil", "esol/erm", "sider/gil"])
 def test_lone_atoms_and_salts_each_get_a_result(file, run):
-    result = answer("explain", file("m.smi", "C\nO\n[Pt]\n[Na+].[Cl-]"), "--run", run)
-    assert [graph["name"] for graph in result["graphs"]] == ["C", "O", "[Pt]", "[Na+].[Cl-]"]
+    result = answer("explain", file("m.smi", "C\nO\n[Pu]\n[Na+].[Cl-]"), "--run", run)
+    assert [graph["name"] for graph in result["graphs"]] == ["C", "O", "[Pu]", "[Na+].[Cl-]"]
     assert any("no edge to rank" in note for note in result["notes"])
-    assert any("Pt" in warning for warning in result["graphs"][2]["warnings"])
+    assert any("Pu" in warning for warning in result["graphs"][2]["warnings"])
 
 
 def test_added_hydrogens_follow_the_heavy_atoms(file):

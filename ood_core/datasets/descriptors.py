@@ -24,7 +24,7 @@ def describe(graphs: Sequence[Graph], info: DatasetInfo) -> dict[str, np.ndarray
 
 
 def _chemistry(smiles: str) -> dict[str, float]:
-    from rdkit import Chem
+    from rdkit import Chem, rdBase
     from rdkit.Chem import Crippen, rdMolDescriptors
 
     measures = {
@@ -35,7 +35,8 @@ def _chemistry(smiles: str) -> dict[str, float]:
         "sp3 carbon share": rdMolDescriptors.CalcFractionCSP3,
         "H-bond donors": rdMolDescriptors.CalcNumHBD,
     }
-    molecule = Chem.MolFromSmiles(smiles)
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromSmiles(smiles)
     return {name: np.nan if molecule is None else measure(molecule) for name, measure in measures.items()}
 
 

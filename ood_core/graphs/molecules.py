@@ -10,7 +10,7 @@ from ood_core.graphs.graph import Graph, edge_array, numbered
 
 # Element, chirality, degree, charge, hydrogens, radicals, hybridisation, aromatic, in a ring.
 ATOM_CATEGORIES = [119, 5, 12, 12, 10, 6, 6, 2, 2]
-# Type, stereo, conjugated.
+# Type, stereo, conjugated. The six kinds of stereo are in RDKit's order, not OGB's.
 BOND_CATEGORIES = [5, 6, 2]
 _HYBRIDS = {
     getattr(Chem.HybridizationType, name): code

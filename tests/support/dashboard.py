@@ -120,5 +120,5 @@ class Dashboard:
 
     def download(self, name):
         with self.page.expect_download() as download:
-            self.page.get_by_role("button", name=name).click()
+            self.page.get_by_test_id("stDownloadButton").get_by_role("button", name=name).click()
         return Path(download.value.path()).read_bytes()
