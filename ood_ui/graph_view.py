@@ -76,7 +76,7 @@ def show_graph(
 
 
 def line(text: str, strong: str = "") -> None:
-    """One line of anybody's text, cut short if it does not fit."""
+    """Anybody's text, cut short after two lines."""
     st.html(
         f'<div class="lens-line" title="{escape(text)}"><b>{escape(strong)}</b>'
         f"{' · ' * bool(len(strong) > 1 and text) or ' '}{escape(text)}</div>"

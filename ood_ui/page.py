@@ -23,7 +23,8 @@ _STYLE = """<style>
 [data-testid="stCaptionContainer"] { opacity: 0.8; }
 .lens-legend { display: flex; flex-wrap: wrap; gap: 0.1rem 1.1rem; font-size: 0.85rem; align-items: center; }
 .lens-legend img { vertical-align: middle; margin-right: 0.2rem; }
-.lens-line { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; font-size: 0.9rem; }
+.lens-line { overflow: hidden; overflow-wrap: anywhere; font-size: 0.9rem; }
+.lens-line { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; }
 </style>"""
 
 

@@ -123,7 +123,7 @@ def seed_agreement(explanation: Explanation, others: Sequence[Explanation]) -> s
     shared = np.mean([(other.top(size) & explanation.invariant).sum() for other in others]) / max(size, 1)
     if explanation.probabilities:
         same = sum(other.prediction == explanation.prediction for other in others)
-        verdicts = f"{same} of {len(others)} other seeds predict the same"
+        verdicts = f"Other seeds with the same prediction: {same} of {len(others)}"
     else:
-        verdicts = f"Other seeds predict {', '.join(f'{float(other.prediction):.3g}' for other in others)}"
-    return f"{verdicts}, and they keep {shared:.0%} of the same edges (chance: {size / count:.0%})."
+        verdicts = f"Other seeds' values: {', '.join(f'{float(other.prediction):.3g}' for other in others)}"
+    return f"{verdicts}. Edges that they also keep: {shared:.0%} (chance: {size / count:.0%})."

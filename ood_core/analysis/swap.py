@@ -20,6 +20,7 @@ _JOINERS = ("and", "but", "yet", "so")
 
 def swaps(explanation: Explanation, donors: Sequence[Explanation]) -> list[Graph]:
     """A new graph for each donor that has a usable variant part. Donors are explained by the same run."""
+    donors = [donor for donor in donors if donor.graph.name != explanation.graph.name]
     if explanation.graph.kind == "molecule":
         from ood_core.analysis.swap_molecules import graft_molecule
 

@@ -105,6 +105,4 @@ def show(run: Run, explanation: Explanation) -> None:
                     line("", graphs[at].name)
                 for judge, original, swapped in zip(judges, originals, verdicts, strict=True):
                     flipped = classes and swapped[at].prediction != original.prediction
-                    line(
-                        f"{run_title(judge.record)}: {swapped[at].verdict}", "✗" if flipped else "✓" * classes
-                    )
+                    line(f"{run_title(judge.record)}: {swapped[at].verdict}", "changed" * flipped)

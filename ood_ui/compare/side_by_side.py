@@ -71,7 +71,7 @@ def show_graph_comparison(runs: Sequence[Run], graph: Graph, task: str | None) -
         legend(rationale_legend(shown, theme()), frame.caption if frame else "")
         cells = [pictures] * len(shown) if wordy else st.columns(len(shown))
         for number, (cell, title, explanation) in enumerate(zip(cells, titles, shown, strict=True)):
-            with cell.container(border=True, gap="xxsmall"):
+            with cell.container(border=True, gap="xxsmall", height="content" if wordy else "stretch"):
                 verdict_line(explanation, runs[0].info.task, title)
                 show_graph(
                     graph,
