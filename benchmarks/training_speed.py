@@ -14,7 +14,7 @@ from ood_core.training.graph_feed import GraphFeed
 from ood_core.training.loop import train_epoch
 from ood_core.training.train import Request, plan
 
-EPOCHS = 5
+EPOCHS = 15
 BATCH = 125
 
 

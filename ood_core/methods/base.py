@@ -14,6 +14,7 @@ from ood_core.datasets.base import DatasetInfo
 from ood_core.errors import LensError, validated
 from ood_core.graphs.task import DataSpec
 from ood_core.levels import Level
+from ood_core.nn.adam import Adam
 
 Recipes = Mapping[str, Mapping[str, Any]]
 Family = Literal["baseline", "topology", "vector", "architecture"]
@@ -161,15 +162,13 @@ class Method(nn.Module, Generic[C]):
     def before_epoch(self, feed: Feed) -> None:
         """Called in eval mode with `self.epoch` set, counted from 0 in each stage."""
 
-    def optimisers(self) -> list[torch.optim.Optimizer]:
+    def optimisers(self) -> list[Adam]:
         return [self.adam(self.parameters())]
 
-    def adam(self, parameters: Any, lr: float | None = None) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(
-            parameters, lr or self.config.lr, weight_decay=self.config.weight_decay, fused=True
-        )
+    def adam(self, parameters: Any, lr: float | None = None) -> Adam:
+        return Adam(parameters, lr or self.config.lr, self.config.weight_decay)
 
-    def step(self, batch: Any, optimisers: Sequence[torch.optim.Optimizer]) -> dict[str, Tensor]:
+    def step(self, batch: Any, optimisers: Sequence[Adam]) -> dict[str, Tensor]:
         terms = self.loss(batch)
         for optimiser in optimisers:
             optimiser.zero_grad()

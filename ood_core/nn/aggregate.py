@@ -8,7 +8,7 @@ from torch import Tensor
 from ood_core.graphs.batch import Batch
 
 
-def _bag_sum(x: Tensor, rows: Tensor, offsets: Tensor, weight: Tensor | None = None) -> Tensor:
+def bag_sum(x: Tensor, rows: Tensor, offsets: Tensor, weight: Tensor | None = None) -> Tensor:
     # Detached inputs take the kernel's fast path, which records nothing for a backward pass.
     weight = None if weight is None else weight.detach().contiguous()
     return torch.embedding_bag(x.detach().contiguous(), rows, offsets, False, 0, False, weight, True)[0]
@@ -22,7 +22,7 @@ class _NeighbourSum(torch.autograd.Function):
         ctx.batch, ctx.with_self = batch, with_self
         ctx.save_for_backward(x, weight)
         slot_weight = None if weight is None else weight.index_select(0, batch.slot_edge)
-        total = _bag_sum(x, batch.neighbours, batch.offsets, slot_weight)
+        total = bag_sum(x, batch.neighbours, batch.offsets, slot_weight)
         return total.add_(x) if with_self else total
 
     @staticmethod
@@ -41,7 +41,7 @@ class _GraphSum(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, batch: Batch) -> Tensor:
         ctx.batch = batch
-        return _bag_sum(x, batch.node_range, batch.node_ptr)
+        return bag_sum(x, batch.node_range, batch.node_ptr)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]

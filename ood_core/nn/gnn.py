@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from ood_core.graphs.batch import Batch
 from ood_core.graphs.structure import STRUCTURE_DIM
 from ood_core.graphs.task import DataSpec
+from ood_core.nn.fused import FusedLayers
 from ood_core.nn.layers import CONVS, ConvName, Dropout, InputEmbedding, NormName, make_norm
 
 
@@ -31,6 +32,8 @@ class GNN(nn.Module):
         self.norms = nn.ModuleList(make_norm(norm, hidden) for _ in range(layers))
         self.dropout = Dropout(dropout)
         self.residual = residual
+        self.can_fuse = layers > 0 and norm == "batch" and conv != "gcn"
+        self.fused: FusedLayers | None = None
 
     def forward(self, batch: Batch, weight: Tensor | None = None, copies: int = 0) -> Tensor:
         """The last node may stand for `copies` further identical ones, which only batch statistics can
@@ -41,6 +44,8 @@ class GNN(nn.Module):
             h = h.addmm_(batch.structure, self.structure.weight.T)
         if self.residual or self.structure is not None or not self.convs:
             h = h.relu_()
+        if self.fused is not None and self.fused.can_run(h, weight):
+            return self.fused(h, batch, weight, copies)
         for conv, norm in zip(self.convs, self.norms, strict=True):
             update = conv(h, batch, weight)
             update = (
@@ -51,3 +56,22 @@ class GNN(nn.Module):
             update = self.dropout(update.relu() if copies else update.relu_())
             h = h + update if self.residual else update
         return h
+
+    @torch.no_grad()
+    def frozen(self, batch: Batch, weight: Tensor) -> Tensor:
+        """Node embeddings as in eval mode: no dropout, and the batch-norm statistics stay where they are."""
+        modal = (self.dropout, self.embed.dropout, *self.norms)
+        try:
+            for module in modal:
+                module.training = False
+            return self(batch, weight)
+        finally:
+            for module in modal:
+                module.training = self.training
+
+
+def fuse(model: nn.Module) -> None:
+    """Speed up the training of every GNN in a model whose loss needs one backward pass and no more."""
+    for gnn in model.modules():
+        if isinstance(gnn, GNN) and gnn.can_fuse:
+            gnn.fused = FusedLayers(gnn.convs, gnn.norms, gnn.dropout, gnn.residual)

@@ -77,11 +77,15 @@ class Dropout(nn.Module):
         self.dropped = round(256 * rate)
 
     def forward(self, x: Tensor) -> Tensor:
+        mask = self.mask(x)
+        return x if mask is None else x * mask
+
+    def mask(self, x: Tensor) -> Tensor | None:
         if not (self.training and self.dropped):
-            return x
+            return None
         words = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device).random_(-(2**63), None)
         keep = words.view(torch.uint8)[: x.numel()].view(x.shape) >= self.dropped
-        return x * keep.to(x.dtype).mul_(256 / (256 - self.dropped))
+        return keep.to(x.dtype).mul_(256 / (256 - self.dropped))
 
 
 class InputEmbedding(nn.Module):

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ood_core.errors import LensError
 from ood_core.methods.base import Feed, Method
+from ood_core.nn.adam import Adam
 
 # Called with each epoch's record and the total number of epochs.
 OnEpoch = Callable[[dict[str, Any], int], None]
@@ -66,9 +67,7 @@ def fit(method: Method[Any], feed: Feed, on_epoch: OnEpoch | None = None) -> Fit
     return result
 
 
-def train_epoch(
-    method: Method[Any], feed: Feed, optimisers: Sequence[torch.optim.Optimizer]
-) -> dict[str, float]:
+def train_epoch(method: Method[Any], feed: Feed, optimisers: Sequence[Adam]) -> dict[str, float]:
     """The mean of each term. They are read from the device once, after the last step."""
     method.train()
     steps: dict[str, list[Tensor]] = defaultdict(list)

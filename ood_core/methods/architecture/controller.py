@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ood_core.nn.adam import Adam
+
 ENTROPY_BONUS = 0.01
 MOMENTUM = 0.9
 # Rewards differ by a few hundredths, which the entropy bonus would drown. So they are scaled by
@@ -17,7 +19,7 @@ class Controller:
 
     def __init__(self, sizes: Sequence[int], lr: float) -> None:
         self.logits = [torch.zeros(size, device="cpu", requires_grad=True) for size in sizes]
-        self.optimiser = torch.optim.Adam(self.logits, lr, fused=True)
+        self.optimiser = Adam(self.logits, lr)
         self.baseline: float | None = None
         self.deviation = 0.0
 

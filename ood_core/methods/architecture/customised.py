@@ -20,6 +20,7 @@ from ood_core.methods.architecture.diagnostics import fixed_permutation, mix_fig
 from ood_core.methods.architecture.supernet import Inputs, Supernet, SupernetConfig
 from ood_core.methods.base import Recipes
 from ood_core.methods.graph_method import GraphData, GraphMethod, Output, as_array
+from ood_core.nn.adam import Adam
 
 CALIBRATION_GRAPHS = 384
 
@@ -117,7 +118,7 @@ class CustomisedMethod(GraphMethod[C]):
     def logits_under(self, batch: Batch, mix: Tensor) -> Tensor:
         return self.supernet(batch, mix)[0]
 
-    def optimisers(self) -> list[torch.optim.Optimizer]:
+    def optimisers(self) -> list[Adam]:
         config = self.config
         rates = {
             "encoder": config.encoder_lr,

@@ -18,6 +18,7 @@ from ood_core.methods.architecture.diffusion import MOST_NODES, Diffusion, Pairs
 from ood_core.methods.architecture.graces import GRACES, GRACESConfig
 from ood_core.methods.base import Card, Config, Recipes, Stage
 from ood_core.methods.graph_method import EVAL_BATCH, GraphData, as_array
+from ood_core.nn.adam import Adam
 
 DENOISER_LR = 0.02
 PARENTS_AT_ONCE = 64
@@ -99,7 +100,7 @@ class DCGAS(GRACES[DCGASConfig]):
         """A checkpoint from the warm-up would be GRACES under another name."""
         return self.epoch >= self.warmup_epochs
 
-    def optimisers(self) -> list[torch.optim.Optimizer]:
+    def optimisers(self) -> list[Adam]:
         if self.stage.name == "diffusion":
             return [self.adam(self.diffusion.parameters(), DENOISER_LR)]
         return super().optimisers()
@@ -130,7 +131,7 @@ class DCGAS(GRACES[DCGASConfig]):
         drawn = small[torch.randperm(len(small), device=self.device)[: max(1, len(small) // 2)]]
         return [Pairs.of(chunk) for chunk in train.select(drawn).chunks(-(-len(drawn) // steps))]
 
-    def step(self, batch: Batch, optimisers: Sequence[torch.optim.Optimizer]) -> dict[str, Tensor]:
+    def step(self, batch: Batch, optimisers: Sequence[Adam]) -> dict[str, Tensor]:
         extra = next(self.pending, None)
         if self.stage.name == "diffusion":
             return {} if extra is None else super().step(extra, optimisers)

@@ -8,9 +8,11 @@ from torch import Tensor
 
 from ood_core.datasets.base import DatasetInfo
 from ood_core.graphs.batch import Batch
+from ood_core.graphs.task import DataSpec
 from ood_core.methods.backbone import BackboneConfig, BackboneMethod
 from ood_core.methods.base import Config, Recipes
 from ood_core.methods.baselines import objectives
+from ood_core.nn.gnn import fuse
 
 RANDOM_GROUPS = 3
 
@@ -25,6 +27,10 @@ class ERM(objectives.ERMObjective, BackboneMethod[Any]):
         "strong": {"structure": True, "readout": "max"},
         "strong:spurious-motif": {"conv": "sage", "layers": 2, "clutter": 0.5},
     }
+
+    def __init__(self, config: BackboneConfig, spec: DataSpec) -> None:
+        super().__init__(config, spec)
+        fuse(self)
 
     def samples(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         return self(batch).logits, batch.labels, batch.index

@@ -11,6 +11,7 @@ from ood_core.methods.base import Card, Config, Recipes
 from ood_core.methods.graph_method import Output
 from ood_core.methods.topology.rationale import RationaleMethod
 from ood_core.methods.topology.selector import Selection, SelectorConfig
+from ood_core.nn.gnn import fuse
 from ood_core.nn.losses import sample_losses
 
 
@@ -51,13 +52,14 @@ class DIR(RationaleMethod[DIRConfig]):
     def __init__(self, config: DIRConfig, spec: DataSpec) -> None:
         super().__init__(config, spec)
         self.shortcut_head = nn.Linear(self.width, spec.task.outputs)
+        fuse(self)
 
     def shortcut_logits(self, batch: Batch, selection: Selection) -> Tensor:
         """The complement through the shared encoder, which this head never trains."""
         edges, nodes = selection.complement(batch)
         if selection.kept is not None and not self.config.binary:
             edges = edges * (1 - selection.scores.detach())
-        return self.shortcut_head(self.readout(self.frozen_nodes(batch, edges), batch, nodes))
+        return self.shortcut_head(self.readout(self.gnn.frozen(batch, edges), batch, nodes))
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         selection = self.select(batch)

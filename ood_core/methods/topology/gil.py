@@ -16,6 +16,7 @@ from ood_core.methods.graph_method import EVAL_BATCH, GraphData, Output, as_arra
 from ood_core.methods.topology.gradient_penalty import full_gradient_variance, head_gradient_variance
 from ood_core.methods.topology.rationale import RationaleMethod
 from ood_core.methods.topology.selector import Selection, SelectorConfig
+from ood_core.nn.gnn import fuse
 from ood_core.nn.kmeans import kmeans, nearest_centre
 from ood_core.nn.losses import group_means, logit_gradients, present_mean, sample_losses
 from ood_core.nn.pooling import mean_pool
@@ -67,10 +68,12 @@ class GIL(RationaleMethod[GILConfig]):
         self.train_env: Tensor | None = None
         self.train_weight: Tensor | None = None
         self.timeline: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        if config.penalised == "head":
+            fuse(self)
 
     def variant_embedding(self, batch: Batch, selection: Selection) -> Tensor:
         edges, nodes = selection.complement(batch)
-        return mean_pool(self.frozen_nodes(batch, edges), batch, nodes)
+        return mean_pool(self.gnn.frozen(batch, edges), batch, nodes)
 
     def direction(self, variant: Tensor) -> Tensor:
         return functional.normalize(variant - self.variant_mean, dim=1)

@@ -18,6 +18,7 @@ from ood_core.methods.graph_method import as_array
 from ood_core.methods.node_method import NodeBatch, NodeConfig, NodeMethod, NodeOutput
 from ood_core.methods.topology.communities import Communities, contrastive_loss, modularity_matrix
 from ood_core.methods.topology.gradient_penalty import full_gradient_variance
+from ood_core.nn.adam import Adam
 from ood_core.nn.aggregate import edge_product
 from ood_core.nn.losses import group_means, present_mean, sample_losses
 
@@ -119,21 +120,21 @@ class NIL(NodeMethod[NILConfig]):
             )
         self.communities.places = self.communities.start(*self.variant(graph))
 
-    def optimisers(self) -> list[torch.optim.Optimizer]:
+    def optimisers(self) -> list[Adam]:
         networks = nn.ModuleList([self.gnn, self.head, self.mask_gnn, self.mask_head])
         mask = {"params": [self.feature_logits], "lr": self.config.mask_lr, "weight_decay": 0.0}
         return [
             self.adam([{"params": networks.parameters()}, mask]),
-            torch.optim.Adam(self.communities.parameters(), CLUSTER_RATE, fused=True),
+            Adam(self.communities.parameters(), CLUSTER_RATE),
         ]
 
-    def step(self, batch: NodeBatch, optimisers: Sequence[torch.optim.Optimizer]) -> dict[str, Tensor]:
+    def step(self, batch: NodeBatch, optimisers: Sequence[Adam]) -> dict[str, Tensor]:
         """Steps on ℓ, which move the clustering network alone, then one step on L."""
         predicting, clustering = optimisers
         self.cluster(*self.variant(batch.graph), clustering, self.config.cluster_steps)
         return super().step(batch, [predicting])
 
-    def cluster(self, graph: Batch, weight: Tensor, optimiser: torch.optim.Optimizer, steps: int) -> None:
+    def cluster(self, graph: Batch, weight: Tensor, optimiser: Adam, steps: int) -> None:
         for _ in range(steps):
             assignment = self.communities(graph, weight)
             matrix = modularity_matrix(assignment, graph, weight)
@@ -173,7 +174,7 @@ class NIL(NodeMethod[NILConfig]):
     def end_stage(self, feed: Any) -> None:
         """The stored communities must belong to the weights that were kept."""
         graph, weight = self.variant(feed.split("train").graph)
-        optimiser = torch.optim.Adam(self.communities.parameters(), CLUSTER_RATE)
+        optimiser = Adam(self.communities.parameters(), CLUSTER_RATE)
         self.communities.train()
         self.cluster(graph, weight, optimiser, FINAL_CLUSTER_STEPS)
         self.communities.eval()

@@ -99,16 +99,6 @@ class RationaleMethod(Selecting, BackboneMethod[S]):
         h = self.gnn(small, edges.index_select(0, edge_rows), copies=batch.num_nodes - len(rows) - 1)
         return self.readout(h, small, functional.pad(nodes.index_select(0, rows), (0, 1)))
 
-    @torch.no_grad()
-    def frozen_nodes(self, batch: Batch, weight: Tensor) -> Tensor:
-        """The predictor's node embeddings of a complement, which must not move its batch-norm statistics."""
-        if not self.training:
-            return self.gnn(batch, weight)
-        try:
-            return self.gnn.eval()(batch, weight)
-        finally:
-            self.gnn.train()
-
     def forward(self, batch: Batch, weight: Tensor | None = None) -> Output:
         return self.predict(batch, self.select(batch), weight)
 

@@ -18,6 +18,7 @@ from ood_core.methods.graph_method import GraphConfig, GraphData, GraphMethod, O
 from ood_core.methods.vector import disentanglement as scores
 from ood_core.methods.vector.augment import Augmentation, draw_view
 from ood_core.methods.vector.channels import ChannelEncoder
+from ood_core.nn.adam import Adam
 from ood_core.nn.decorrelation import alignment, hsic_matrix, off_diagonal_mean, rbf_kernels
 from ood_core.nn.losses import sample_losses
 
@@ -131,7 +132,7 @@ class PretrainingMethod(GraphMethod[P]):
             train.select(torch.randperm(train.num_graphs, device=self.device)[:CALIBRATION_GRAPHS])
         )
 
-    def optimisers(self) -> list[torch.optim.Optimizer]:
+    def optimisers(self) -> list[Adam]:
         if self.pretraining:
             return [self.adam([p for p in self.parameters() if p.requires_grad])]
         head = self.adam(self.head.parameters(), self.config.head_lr)
