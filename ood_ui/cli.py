@@ -1,6 +1,8 @@
 """The `ood-lens` command: its arguments, and how it fails."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -124,6 +126,9 @@ class _AsSetting(argparse.Action):
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    # Python's default would rescan PyTorch's many objects all through a large file, and again at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # a console's code page may lack a user's letters

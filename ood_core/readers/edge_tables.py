@@ -66,7 +66,7 @@ def names_two_ends(table: Table) -> bool:
     if len(table.rows) < 2 or len(table.columns) < 2:
         return False
     first, second = (key(cell) for cell in table.rows[0][:2])
-    others = {key(cell) for row in table.rows[1:] for cell in row[:2]}
+    others = (key(cell) for row in table.rows[1:] for cell in row[:2])
     stem = first[:-1]
     paired = len(stem) > 2 and stem == second[:-1] and first[-1] + second[-1] in ("12", "ab", "01")
     return paired and not is_number(stem) and not any(other.startswith(stem) for other in others)
