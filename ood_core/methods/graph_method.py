@@ -76,6 +76,8 @@ G = TypeVar("G", bound=GraphConfig)
 
 class GraphMethod(Method[G]):
     level: ClassVar[Level] = "graph"
+    # A method that scores its edges and pools through `Readout` can be explained without their derivatives.
+    needs_slopes: ClassVar[bool] = True
 
     def forward(self, batch: Batch, weight: Tensor | None = None) -> Output:
         """`weight` [E] scales the messages behind the prediction, so that edges can be credited."""
@@ -101,7 +103,7 @@ class GraphMethod(Method[G]):
         with torch.enable_grad():
             weight = torch.ones(batch.num_edges, device=batch.device, requires_grad=True)
             gate = torch.ones(batch.num_nodes, device=batch.device, requires_grad=True)
-            output = self.describe(replace(batch, readout_gate=gate), weight)
+            output = self.describe(replace(batch, readout_gate=gate), weight if self.needs_slopes else None)
             margin = self._margin(output.logits, column).sum()
             (shares,) = torch.autograd.grad(margin, gate, retain_graph=True, allow_unused=True)
             slopes = weight.detach()

@@ -84,8 +84,8 @@ class FusedLayers:
 
     def can_run(self, h: Tensor, weight: Tensor | None) -> bool:
         """Explanations differentiate in eval mode, maybe twice, so they take the ordinary path."""
-        allowed = self.dropout.training or not torch.is_grad_enabled()
-        return allowed and len(h) > 1 and (self.is_gin or weight is None)
+        traced = h.requires_grad or (weight is not None and weight.requires_grad)
+        return (self.dropout.training or not traced) and len(h) > 1 and (self.is_gin or weight is None)
 
     def __call__(self, h: Tensor, batch: Batch, weight: Tensor | None, copies: int) -> Tensor:
         return _Pass.apply(self, batch, copies, h, weight, *(w for layer in self.weights for w in layer))

@@ -101,11 +101,21 @@ class InputEmbedding(nn.Module):
         self.register_buffer("starts", starts, persistent=False)
 
     def forward(self, batch: Batch, weight: Tensor | None = None) -> Tensor:
-        x = batch.x
-        if self.starts is not None:
-            x = self.nodes.weight.new_zeros(len(x), self.nodes.in_features).scatter_(1, x + self.starts, 1.0)
-        h = self.nodes(self.dropout(x))
+        h = (
+            self.nodes(self.dropout(batch.x))
+            if self.starts is None
+            else self._categories(batch.x + self.starts)
+        )
         if self.edges is not None and batch.edge_x is not None:
             edge_x = batch.edge_x if weight is None else batch.edge_x * weight[:, None]
             h = h + self.edges(incident_sum(edge_x, batch))
         return h
+
+    def _categories(self, columns: Tensor) -> Tensor:
+        """Looking rows up is quicker than multiplying by one-hot vectors, except in the backward pass."""
+        table = self.nodes.weight
+        if self.dropout.training:
+            return self.nodes(
+                self.dropout(table.new_zeros(len(columns), table.shape[1]).scatter_(1, columns, 1.0))
+            )
+        return functional.embedding_bag(columns, table.T.contiguous(), mode="sum") + self.nodes.bias

@@ -53,7 +53,7 @@ class GSAT(BackboneMethod[GSATConfig]):
             "penalty": 0.1,
         },
         "sentence": {"final_r": 0.7},
-        "digit": {"final_r": 0.7},
+        "digit": {"final_r": 0.7, "norm": "layer"},
     }
     presets: ClassVar[Recipes] = {
         "paper": {

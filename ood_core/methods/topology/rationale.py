@@ -39,6 +39,7 @@ class RationaleMethod(Selecting, BackboneMethod[S]):
     """The predictor gets raw features and the kept edges, and pools over kept nodes only."""
 
     predictor_sees_structure: ClassVar[bool] = False
+    needs_slopes: ClassVar[bool] = False
     recipes: ClassVar[Recipes] = {
         "spurious-motif": MOTIF_SELECTOR,
         "molecule": {"keep": 0.5, "soft": 0.6, "sparsity": 0.1},
@@ -47,7 +48,7 @@ class RationaleMethod(Selecting, BackboneMethod[S]):
         "substructure": {"keep": 0.2, "soft": 0.8, "sparsity": 0.2},
         "benzene": {"keep": 0.4},
         "sentence": {"selector_layers": 1, "selector_conv": "sage"},
-        "digit": {"selector_layers": 1, "selector_conv": "sage", "keep": 0.5},
+        "digit": {"selector_layers": 1, "selector_conv": "sage", "keep": 0.3, "soft": 0.7, "sparsity": 0.3},
         "bare": {"selector_conv": "sage", "evidence": 1.0, "soft": 0.0},
     }
     presets: ClassVar[Recipes] = {
