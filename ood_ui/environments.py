@@ -127,7 +127,7 @@ def show_timeline(run: Run) -> None:
     if picked and isinstance(dataset := catalogue.dataset_of(run, "timeline"), GraphDataset):
         graphs = [dataset.split("train")[index] for index in run.arrays["timeline/index"][picked]]
         explanations = explain_shared(run, graphs)
-        judged = [right for e in explanations if (right := is_correct(e, run.info.task)) is not None]
+        judged = [hit for e in explanations if (hit := is_correct(e, run.info.task)) is not None]
         st.markdown(
             f"**{len(graphs)} selected**" + (f": accuracy {np.mean(judged):.0%} in the end" if judged else "")
         )

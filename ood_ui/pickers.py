@@ -32,7 +32,9 @@ def pick_data(
 
 def pick_method(runs: Sequence[Run], resets: Sequence[str] = (), default: str = FAVOURITE) -> Run:
     by_key = {method_key(run): run for run in runs}
-    nearest = next((key for key in by_key if key.split("/")[0] == default), None)
+    relatives = [key for key in by_key if key.split("/")[0] == default]
+    with_own_views = [key for key, run in by_key.items() if set(run.record.views) - {"groups"}]
+    nearest = next(iter(relatives + with_own_views), None)
     titles = {key: run_title(run.record) for key, run in by_key.items()}
     return by_key[
         url_state.select("Method", "method", titles, default if default in by_key else nearest, resets)

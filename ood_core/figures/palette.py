@@ -34,10 +34,6 @@ class Theme:
         """A colour scale from nothing to strongly invariant."""
         return [self.grid, "#F5A35C", "#C23F00"] if self is LIGHT else [self.grid, "#B34A0C", "#FFB066"]
 
-    @property
-    def diverging(self) -> list[str]:
-        return [AGAINST, self.grid, INVARIANT]
-
 
 LIGHT = Theme("#FFFFFF", "#262730", "#6B7280", "#AEB4BD", "#EEF0F3")
 DARK = Theme("#171614", "#FAFAFA", "#A3A3A0", "#6E7076", "#2B2A28")

@@ -32,5 +32,5 @@ def digit_graph(image: np.ndarray, name: str) -> Graph:
         name,
         "digit",
         node_data={**dict.fromkeys(CHANNELS, ink), "row": row, "column": column, "truth": inked},
-        edge_data={"truth": inked[edges].all(axis=1)},
+        edge_data={"truth": inked[edges[:, 0]] & inked[edges[:, 1]]},
     )

@@ -75,8 +75,9 @@ class BackboneMethod(GraphMethod[B]):
             "keep": 0.2,
         },
         "benzene": {"layers": 3, "epochs": 5, "keep": 0.3},
-        # Larger sets need fewer passes.
-        **{name: {"epochs": 20, "batch_size": 128, "lr": 3e-3} for name in ("ames", "tox21", "toxcast")},
+        **{name: {"epochs": 80} for name in ("esol", "freesolv")},
+        **{name: {"epochs": 60, "batch_size": 128, "lr": 3e-3} for name in ("tox21", "toxcast")},
+        "ames": {"epochs": 20, "batch_size": 128, "lr": 3e-3},
         "hiv": {"epochs": 8, "batch_size": 256, "lr": 3e-3},
         "digit": {
             "conv": "sage",

@@ -78,7 +78,7 @@ class FusedLayers:
         self.is_gin = isinstance(convs[0], GINLayer)
         self.norms: list[Any] = list(norms)
         self.dropout, self.residual = dropout, residual
-        self.weights = [
+        self.weights: list[list[Tensor]] = [
             [*conv.parameters(), *norm.parameters()] for conv, norm in zip(convs, norms, strict=True)
         ]
 
@@ -109,7 +109,7 @@ class _Pass(torch.autograd.Function):
                 raw = torch.cat([raw, raw[-1:].expand(copies, -1)])
             running = norm.running_mean, norm.running_var
             normed, *statistics = torch.native_batch_norm(
-                raw, *weights[-2:], *running, training, norm.momentum, norm.eps
+                raw, weights[-2], weights[-1], *running, training, norm.momentum, norm.eps
             )
             update, mask = normed[:rows].relu_(), stack.dropout.mask(h)
             if mask is not None:

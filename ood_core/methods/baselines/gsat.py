@@ -52,6 +52,9 @@ class GSAT(BackboneMethod[GSATConfig]):
             "readout": "max",
             "penalty": 0.1,
         },
+        # Batch norm would mix the statistics of the two passes, which costs accuracy on diffuse tasks.
+        "molecule": {"norm": "none", "final_r": 0.7, "penalty": 0.1},
+        "substructure": {"norm": "batch", "final_r": 0.5, "penalty": 1.0},
         "sentence": {"final_r": 0.7},
         "digit": {"final_r": 0.7, "norm": "layer"},
     }
