@@ -1,17 +1,18 @@
 """From bytes to the right reader: by content first, then by extension."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
 from ood_core.errors import LensError
-from ood_core.readers import archives, json_graphs, layouts, limits, tables
+from ood_core.readers import archives, json_graphs, layouts, limits, line_formats, tables
 from ood_core.readers.dot import read_dot
-from ood_core.readers.draft import as_text, shortened
-from ood_core.readers.edge_tables import join_nodes
+from ood_core.readers.draft import shortened
+from ood_core.readers.foreign import refuse_foreign
 from ood_core.readers.gml import read_gml
+from ood_core.readers.merging import Source, merge
 from ood_core.readers.npz import read_npz
 from ood_core.readers.numbered_formats import read_matrix_market, read_pajek
 from ood_core.readers.reading import Reading, ReadOptions
@@ -20,14 +21,13 @@ from ood_core.readers.text import decode
 from ood_core.readers.tu import INDICATOR, read_tu
 from ood_core.readers.xml_graphs import read_xml
 
-_PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".gpickle", ".joblib", ".ckpt")
-_HOW_TO_EXPORT = (
-    "is a pickle, which can run code when opened, so it is refused unopened. Export a PyG graph with:\n"
-    "  import numpy as np\n"
-    '  np.savez("graph.npz", edge_index=data.edge_index.numpy(), num_nodes=data.num_nodes)'
-)
 _MAX_WRAPPINGS = 3
 _HEAD = 20_000
+# The first two lines, with short names: prose has dashes too, and a SMILES may have a dative bond.
+_ARROW_LINES = (
+    r"\A(\s*+#.*\n)*+(\s*+[^\s,;]+( [^\s,;]+)?([ \t]++(--|-+>|<-+>|→)[ \t]++[^\s,;]+( [^\s,;]+)??)++"
+    r"[;, ]*(\n|\Z)|\s*\Z){2}"
+)
 
 
 def _read_sdf(name: str, text: str) -> Reading:
@@ -49,6 +49,12 @@ _TEXT_FORMATS: list[tuple[str, tuple[str, ...], Callable[[str, str], Reading]]] 
         (".conllu", ".conll"),
         read_conllu,
     ),
+    (rf"\A(\s*+#.*\n)*+\s*+(?m:{line_formats.NETWORKX})", (), line_formats.read_networkx_edges),
+    (rf"\A\s*+\[?\s*+{line_formats.TUPLE}[ \t]*[,\]\n]", (), line_formats.read_tuples),
+    (_ARROW_LINES, (), line_formats.read_arrows),
+    ("", (".sif",), line_formats.read_sif),
+    ("", (".adjlist",), line_formats.read_adjacency_list),
+    ("", (".tgf",), line_formats.read_tgf),
 ]
 
 
@@ -73,7 +79,7 @@ def read_file(path: Path | str, options: ReadOptions | None = None) -> Reading:
 
 def file_bytes(path: Path) -> bytes:
     """A file's content, if it is within the limit and no pickle."""
-    _refuse_pickle(path.name, b"")
+    refuse_foreign(path.name, b"")
     try:
         limits.check(path.name, "bytes", path.stat().st_size, limits.MAX_BYTES)
         with path.open("rb") as stream:
@@ -93,35 +99,20 @@ def read_together(
     """Files that belong together: a TU folder, a node table with its edge table, or just several graphs."""
     if any(path.endswith(INDICATOR) for path in files):
         return _guarded(name, partial(read_tu, name, files))
-    readings, problems = [], []
+    readings: list[tuple[Reading, Source]] = []
+    problems = []
     for path, content in files.items():
         try:
             if not re.match(r"(?i)readme|licen[cs]e", PurePosixPath(path).name):
-                readings.append(_read(path, content, options or ReadOptions(), depth))
+                source = partial(_read, path, content, depth=depth)
+                readings.append((source(options or ReadOptions()), source))
         except LensError as error:
             problems.append(str(error))
     if not readings:
         raise LensError(f"{name}: {problems[0]}" if problems else f"{name} holds no file.")
-    merged = _merge(readings)
+    merged = merge(readings)
     return replace(
         merged, notes=shortened([f"Left out: {problem}" for problem in problems], name) + merged.notes
-    )
-
-
-def _merge(readings: Sequence[Reading]) -> Reading:
-    if len(readings) == 1:
-        return readings[0]
-    by_format = {reading.format: reading for reading in readings}
-    if (
-        len(readings) == 2
-        and by_format.keys() == {"edge list", "node table"}
-        and len(by_format["edge list"].graphs) == 1
-    ):
-        edges, nodes = by_format["edge list"], by_format["node table"]
-        return Reading([join_nodes(edges.graphs[0], nodes.graphs[0])], "node and edge tables", edges.notes)
-    graphs = [graph for reading in readings for graph in reading.graphs]
-    return Reading(
-        graphs, ", ".join(by_format), shortened([n for r in readings for n in r.notes], "The files", 20)
     )
 
 
@@ -137,15 +128,8 @@ def _guarded(name: str, read: Callable[[], Reading]) -> Reading:
         ) from None
 
 
-def _refuse_pickle(name: str, content: bytes) -> None:
-    if name.lower().endswith(_PICKLES) or re.match(
-        rb"\x80[\x02-\x05]|PK\x03\x04.{26,200}?data\.pkl", content, re.DOTALL
-    ):
-        raise LensError(f"{name} {_HOW_TO_EXPORT}")
-
-
 def _read(name: str, content: bytes, options: ReadOptions, depth: int) -> Reading:
-    _refuse_pickle(name, content)
+    refuse_foreign(name, content)
     limits.check(name, "archives inside each other", depth, _MAX_WRAPPINGS)
     if content.startswith(b"\x1f\x8b"):
         return _read(re.sub(r"(?i)\.gz$", "", name), archives.gunzip(name, content), options, depth + 1)
@@ -153,8 +137,6 @@ def _read(name: str, content: bytes, options: ReadOptions, depth: int) -> Readin
         if depth > 1:
             raise LensError(f"{name} is an archive inside an archive. Unpack the outer one first.")
         return _guarded(name, partial(_read_zip, name, content, options))
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise LensError(f"{name} is an old Excel workbook or a protected one. Save it as .xlsx or CSV.")
     text, notes = decode(name, content)
     if not text.strip():
         raise LensError(f"{name} is empty.")
@@ -166,15 +148,17 @@ def _read_zip(name: str, content: bytes, options: ReadOptions) -> Reading:
     files = archives.unzip(name, content)
     if "xl/workbook.xml" in files:
         sheets = lru_cache(partial(tables.workbook_tables, name, content, layouts.KNOWN_COLUMNS))
-        readings, problems = [], []
+        readings: list[tuple[Reading, Source]] = []
+        problems = []
         for number in range(len(sheets(options.header))):
             try:
-                readings.append(layouts.read_layout(lambda header, n=number: sheets(header)[n], options))  # type: ignore[misc]
+                source = partial(layouts.read_layout, lambda header, n=number: sheets(header)[n])  # type: ignore[misc]
+                readings.append((source(options), source))
             except LensError as error:
                 problems.append(f"Sheet {number + 1} of {error}")
         if not readings:
             raise LensError(problems[0])
-        merged = _merge(readings)
+        merged = merge(readings)
         return replace(merged, notes=[f"Left out: {problem}" for problem in problems] + merged.notes)
     if files and all(path.endswith(".npy") for path in files):
         return read_npz(name, content)
@@ -196,13 +180,17 @@ def _read_text(name: str, text: str, options: ReadOptions) -> Reading:
         suffix in (".json", ".jsonl", ".cyjs") and head.lstrip()[:1] in "{["
     ):
         return _read_json(name, text, options)
-    reader = next((read for pattern, _, read in _TEXT_FORMATS if re.search(pattern, head)), None)
+    reader = next((read for pattern, _, read in _TEXT_FORMATS if pattern and re.search(pattern, head)), None)
+    if options.expected == "sentence" and reader in (line_formats.read_arrows, line_formats.read_tuples):
+        reader = None
     reader = reader or next((read for _, suffixes, read in _TEXT_FORMATS if suffix in suffixes), None)
     if reader is not None:
         return reader(name, text)
     limits.check(name, "lines", text.count("\n"), limits.MAX_EDGES + 1000)
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     uncommented = [(number, line) for number, line in lines if line[0] not in "#%"]
+    if uncommented and re.fullmatch(r"(?i)smiles +(name|title|id)", uncommented[0][1]):
+        return layouts.read_smiles_lines(name, uncommented[1:])  # as RDKit writes them
     molecular = suffix in (".smi", ".smiles") or options.expected == "molecule"
     if (
         uncommented
@@ -222,14 +210,6 @@ def _read_text(name: str, text: str, options: ReadOptions) -> Reading:
 
 def _read_json(name: str, text: str, options: ReadOptions) -> Reading:
     records = json_graphs.parse_json(name, text)
-    flat = records and all(
-        isinstance(r, dict) and not json_graphs.is_graph(r) and "data" not in r for r in records
-    )
-    columns = list(dict.fromkeys(key for record in records for key in record)) if flat else []
-    if not any(tables.key(column) in layouts.KNOWN_COLUMNS for column in columns):
+    if (table := json_graphs.as_table(name, records, layouts.KNOWN_COLUMNS)) is None:
         return json_graphs.read_json_graphs(name, records)
-    limits.check(name, "cells", len(columns) * len(records), 25 * limits.MAX_EDGES)
-    rows = [[as_text(record.get(column)) for column in columns] for record in records]
-    return layouts.read_layout(
-        lambda _: tables.Table(name, columns, rows, list(range(1, len(rows) + 1)), True), options
-    )
+    return layouts.read_layout(lambda _: table, options)

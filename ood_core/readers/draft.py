@@ -95,8 +95,11 @@ def column(values: Sequence[Any]) -> np.ndarray:
         except (ValueError, TypeError, OverflowError):
             pass
     cells = [as_text(value) for value in values]
-    if cells and {cell.lower() for cell in cells} <= {"true", "false", ""}:
-        return np.array([cell.lower() == "true" for cell in cells], np.float64)
+    words = {cell.lower() for cell in cells}
+    if words - {""} and words <= {"true", "false", ""}:
+        # A gap means false only where false is never spelt out.
+        meaning = {"true": 1.0, "false": 0.0, "": np.nan if "false" in words else 0.0}
+        return np.array([meaning[cell.lower()] for cell in cells])
     return typed(cells)
 
 
@@ -122,7 +125,7 @@ def simple_graph(
         notes.append(f"{name}: merged {counted(merged, 'repeated or reversed edge')}.")
     if loops:
         notes.append(f"{name}: set aside {counted(loops, 'self-loop')}.")
-    notes += _look_alikes(name, ids)
+    notes += look_alikes(name, ids)
     edge_data = edge_data or {}
     for attribute, values in edge_data.items():
         if key(attribute) in _WEIGHT_KEYS and values.dtype.kind == "f" and (values != 1).any():
@@ -142,7 +145,7 @@ def simple_graph(
     return graph, notes
 
 
-def _look_alikes(name: str, ids: Sequence[str]) -> list[str]:
+def look_alikes(name: str, ids: Sequence[str]) -> list[str]:
     """Ids are never merged, but two that differ only in spelling may be a slip."""
     seen: dict[str, str] = {}
     for node in ids:

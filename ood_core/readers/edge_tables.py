@@ -52,6 +52,7 @@ TARGETS = (
     "endid",
     "tail",
     "receiver",
+    "recipient",
     "destination",
     "dest",
     "vertex2",
@@ -68,7 +69,13 @@ def names_two_ends(table: Table) -> bool:
     first, second = (key(cell) for cell in table.rows[0][:2])
     others = (key(cell) for row in table.rows[1:] for cell in row[:2])
     stem = first[:-1]
-    paired = len(stem) > 2 and stem == second[:-1] and first[-1] + second[-1] in ("12", "ab", "01")
+    if (first, second) == ("u", "v"):
+        return {first, second}.isdisjoint(others)
+    paired = (
+        (len(stem) > 2 or stem == "v")
+        and stem == second[:-1]
+        and first[-1] + second[-1] in ("12", "ab", "01")
+    )
     return paired and not is_number(stem) and not any(other.startswith(stem) for other in others)
 
 
@@ -101,8 +108,34 @@ def _graph_column(table: Table, options: ReadOptions) -> int | None:
     return table.position(options.graph) if options.graph else None
 
 
+def align_whole_ids(table: Table, source: int, target: int) -> list[str]:
+    """One gap in a column makes pandas write all its ids as 2.0, while the other column still has 2."""
+    for floats, whole in ((source, target), (target, source)):
+        if (
+            all(re.fullmatch(r"(\d+\.0)?", row[floats]) for row in table.rows)
+            and all(re.fullmatch(r"\d*", row[whole]) for row in table.rows)
+            and any(row[floats] for row in table.rows)
+        ):
+            for row in table.rows:
+                row[floats] = row[floats].removesuffix(".0")
+            return [f"{table.name}: ids such as 2.0 in '{table.columns[floats]}' are read as 2."]
+    return []
+
+
+def with_cytoscape_ends(table: Table) -> Table:
+    """Cytoscape's edge table has the ends only inside each edge's name, `a (pp) b`."""
+    names = table.find(("sharedname", "name"))
+    if names is None or table.find(("interaction",)) is None or table.find(SOURCES) is not None:
+        return table
+    matches = [re.fullmatch(r"(.+?) \([^()]*\) (.+)", cell) for cell in table.cells(names)]
+    rows = [[match[1], match[2], *row] for match, row in zip(matches, table.rows, strict=True) if match]
+    whole = len(rows) == len(table.rows)
+    return replace(table, columns=["source", "target", *table.columns], rows=rows) if whole else table
+
+
 def read_edges(table: Table, options: ReadOptions) -> Reading:
     source, target = end_columns(table, options)
+    aligned = align_whole_ids(table, source, target)
     owner = _graph_column(table, options)
     others = {name: c for c, name in enumerate(table.columns) if c not in (source, target, owner)}
     if not table.has_header and len(others) == 1 and any(map(is_number, table.cells(len(table.columns) - 1))):
@@ -131,6 +164,12 @@ def read_edges(table: Table, options: ReadOptions) -> Reading:
         f"{table.name}: read as an edge list from "
         f"{ends_named}{'' if table.has_header else ', with no header row'}.",
     )
+    notes += aligned
+    if not table.has_header and len(others) > 2:
+        notes.append(
+            f"{table.name}: only 2 of its {len(table.columns)} columns are ends. If a row lists a node's "
+            "neighbours, name the file .adjlist; if each column is an edge, transpose it."
+        )
     if lone := [
         line for line, row in zip(table.lines, table.rows, strict=True) if not (row[source] and row[target])
     ]:
@@ -144,35 +183,21 @@ def read_edges(table: Table, options: ReadOptions) -> Reading:
 
 
 def read_nodes(table: Table) -> Reading:
-    ids = table.find(NODE_IDS) or 0
+    ids = table.find((*NODE_IDS, "name")) or 0
     draft = Draft(table.name)
     for row in table.rows:
         if row[ids]:
             draft.add_node(row[ids], {name: row[c] for c, name in enumerate(table.columns) if c != ids})
     graph, notes = draft.finish()
+    if lost := len(table.rows) - graph.num_nodes:
+        notes.append(
+            f"{table.name}: left out {counted(lost, 'row')} whose '{table.columns[ids]}' is empty or "
+            "comes again later."
+        )
     notes.append(
         f"{table.name}: read as a node table. For edges, give it together with an edge table, or zip the two."
     )
     return Reading([graph], "node table", notes, options=ReadOptions("nodes", table.has_header))
-
-
-def join_nodes(edges: Graph, nodes: Graph) -> Graph:
-    """An edge table's graph with a node table's nodes, labels and attributes."""
-    ids = list(dict.fromkeys([*nodes.ids, *edges.ids]))
-    positions = {node: position for position, node in enumerate(ids)}
-    extra = ids[nodes.num_nodes :]
-    return replace(
-        edges,
-        ids=ids,
-        edges=np.array([positions[node] for node in edges.ids], np.int64)[edges.edges],
-        labels=None if nodes.labels is None else [*nodes.labels, *extra],
-        node_data={
-            name: np.concatenate(
-                [values, np.full(len(extra), np.nan if values.dtype.kind == "f" else "", values.dtype)]
-            )
-            for name, values in nodes.node_data.items()
-        },
-    )
 
 
 def matrix_parts(table: Table) -> tuple[list[str], list[list[str]]] | None:

@@ -11,6 +11,7 @@ from ood_core.readers.reading import Reading
 from ood_core.readers.text import line_of
 
 _TOKEN = re.compile(r'"[^"]*"|#[^\n]*|[\[\]]|[^\s\[\]"]+|"')
+_ID_KEYS = ("id", "source", "target")
 Block = list[tuple[str, Any]]
 
 
@@ -39,11 +40,15 @@ def read_gml(name: str, text: str) -> Reading:
     return Reading(graphs, "GML", notes)
 
 
-def _scalars(block: Block) -> dict[str, str]:
+def _scalars(block: Block) -> dict[str, Any]:
+    """A repeated key is a list, which is how networkx writes one."""
+    found: dict[str, list[str]] = {}
+    for key, value in block:
+        if isinstance(value, str) and value != "_networkx_list_start":
+            found.setdefault(key.lower() if key.lower() in _ID_KEYS else key, []).append(value)
     return {
-        key.lower() if key.lower() in ("id", "source", "target") else key: value
-        for key, value in block
-        if isinstance(value, str)
+        key: values if len(values) > 1 and key not in _ID_KEYS else values[-1]
+        for key, values in found.items()
     }
 
 

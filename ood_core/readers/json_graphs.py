@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,11 @@ from ood_core.readers.draft import Draft, as_text, gather
 from ood_core.readers.edge_tables import SOURCES, TARGETS
 from ood_core.readers.npz import graph_from_arrays
 from ood_core.readers.reading import Reading
+from ood_core.readers.tables import Table
+from ood_core.readers.tables import key as plain_name
 
 _STRUCTURE = ("nodes", "links", "edges", "elements", "adjacency", "edge_index")
+_MAX_TARGETS = 1_000
 _SPACE = re.compile(r"\s*")
 
 
@@ -42,12 +45,44 @@ def is_graph(record: Any) -> bool:
     )
 
 
+def as_table(name: str, records: list[Any], known: Collection[str]) -> Table | None:
+    """Flat records as rows, if one of their keys is `known`."""
+    if not all(isinstance(r, dict) and not is_graph(r) and "data" not in r for r in records):
+        return None
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    if not any(plain_name(column) in known for column in columns):
+        return None
+    limits.check(name, "cells", len(columns) * len(records), 25 * limits.MAX_EDGES)
+    rows = [[as_text(record.get(column)) for column in columns] for record in records]
+    return Table(name, columns, rows, list(range(1, len(rows) + 1)), True)
+
+
+def _from_rows(name: str, rows: list[list[Any]]) -> Reading | None:
+    """Bare lists that are no edges: a matrix, or the two rows of an `edge_index`."""
+    if len({len(row) for row in rows}) > 1 or not all(
+        isinstance(v, int | float) for row in rows for v in row
+    ):
+        return None
+    values = np.array(rows, np.float64)
+    height, width = values.shape
+    if height == width and (width > 3 or (width == 3 and np.isin(values, (0, 1)).all())):
+        form, arrays = "an adjacency matrix", {"adjacency": values}
+    elif height == 2 and width > 3:
+        form, arrays = "a row of sources and a row of targets", {"edge_index": values}
+    else:
+        return None
+    graph, notes = graph_from_arrays(name, arrays)
+    return Reading([graph], "JSON", [f"{name}: read as {form}.", *notes])
+
+
 def read_json_graphs(name: str, records: list[Any]) -> Reading:
     if records and all(
         isinstance(record, dict) and "data" in record and not is_graph(record) for record in records
     ):
         records = [{"elements": records}]
     elif records and all(isinstance(record, list) for record in records):
+        if (reading := _from_rows(name, records)) is not None:
+            return reading
         records = [{"edges": records}]
     finished = []
     for number, record in enumerate(records, 1):
@@ -73,9 +108,14 @@ def _graph(name: str, record: dict[str, Any]) -> tuple[Graph, list[str]]:
         )
     }
     name = as_text(attributes.get("name")) or name
-    if "edge_index" in record:
+    if isinstance(targets := record.get("y"), list) and len(targets) > 1:
+        attributes |= {f"y{number}": value for number, value in enumerate(targets[:_MAX_TARGETS])}
+    numbered = "nodes" not in record and any(isinstance(record.get(key), list) for key in ("x", "node_feat"))
+    if "edge_index" in record or (numbered and "edges" in record):
         arrays: dict[str, np.ndarray] = {
-            key: np.array(record[key]) for key in ("edge_index", "x", "num_nodes") if key in record
+            key: np.array(record[key])
+            for key in ("edge_index" if "edge_index" in record else "edges", "x", "node_feat", "num_nodes")
+            if record.get(key) is not None
         }
         return graph_from_arrays(name, arrays, attributes)
     draft = Draft(name, record.get("directed") is True)
@@ -133,11 +173,8 @@ def _flat(item: dict[str, Any]) -> dict[str, Any]:
 
 def _link(name: str, number: int, edge: Any) -> tuple[Any, Any, dict[str, Any]]:
     if isinstance(edge, list) and len(edge) >= 2:
-        return (
-            edge[0],
-            edge[1],
-            {"weight": edge[2]} if len(edge) > 2 and not isinstance(edge[2], dict) else {},
-        )
+        extra = edge[2] if len(edge) > 2 else {}
+        return edge[0], edge[1], extra if isinstance(extra, dict) else {"weight": extra}
     values = _flat(edge) if isinstance(edge, dict) else {}
     keys = {key.lower(): key for key in values}
     ends = [

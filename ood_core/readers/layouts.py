@@ -49,6 +49,7 @@ def read_layout(load: Callable[[bool | None], Table], options: ReadOptions) -> R
         table = load(True)
     if not table.rows:
         raise LensError(f"{table.name} has a header ({', '.join(table.columns[:6])}) but no rows.")
+    table = edge_tables.with_cytoscape_ends(table)
     layout, column = _choose(table, options)
     if layout == "edges":
         if small and options.layout is None and not options.source:
@@ -61,6 +62,7 @@ def read_layout(load: Callable[[bool | None], Table], options: ReadOptions) -> R
     elif layout == "nodes":
         reading = edge_tables.read_nodes(table)
     else:
+        table = table.without_overlong_rows()
         reading = _read_texts(table, layout, column)
     return _with_table(reading, table)
 
@@ -70,7 +72,9 @@ def _is_matrix(table: Table, options: ReadOptions) -> bool:
 
 
 def _with_table(reading: Reading, table: Table) -> Reading:
-    return replace(reading, notes=table.notes + reading.notes, columns=table.columns, preview=table.rows[:8])
+    return replace(
+        reading, notes=table.all_notes() + reading.notes, columns=table.columns, preview=table.rows[:8]
+    )
 
 
 def _choose(table: Table, options: ReadOptions) -> tuple[TableLayout, int]:
@@ -79,7 +83,10 @@ def _choose(table: Table, options: ReadOptions) -> tuple[TableLayout, int]:
     given = table.position(options.text) if options.text else None
     if options.layout is None and given is None:
         named_ends = table.find(SOURCES) is not None and table.find(TARGETS) is not None
-        if named_ends or options.source or options.target:
+        # Beside molecules or sentences, these words mean a data source and a protein or a label.
+        texts = ("sentence", *TEXT_COLUMNS * (options.expected == "sentence"), *SMILES_COLUMNS[:3])
+        of_texts = options.expected != "plain" and table.find(texts) is not None
+        if (named_ends and not of_texts) or options.source or options.target:
             return "edges", 0
     if options.layout != "sentences":
         column = _smiles_column(table, options) if given is None else given

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from rdkit import Chem, rdBase
@@ -28,10 +28,7 @@ def parse_smiles(smiles: str) -> Any:
         if mol.GetNumAtoms() > limits.MAX_ATOMS:
             raise LensError(f"it has more than the limit of {limits.MAX_ATOMS:,} atoms")
         if (sane := Chem.MolFromSmiles(smiles)) is None:
-            problems = Chem.DetectChemistryProblems(mol)
-            raise LensError(
-                " ".join(problems[0].Message().split()) if problems else "its chemistry is impossible"
-            )
+            raise LensError(_chemistry_fault(mol))
     return sane
 
 
@@ -53,7 +50,7 @@ def read_smiles(name: str, entries: Iterable[tuple[int, str, str, Mapping[str, s
         try:
             # What follows a space is a CXSMILES extension.
             graphs.append(smiles_graph(re.sub(r" \|.*\|$", "", smiles), title))
-            graphs[-1].meta["columns"] = dict(columns)
+            graphs[-1].meta |= {"columns": dict(columns), "line": line}
         except LensError as error:
             problems.append(
                 f"{name}, line {line}: '{smiles[:60]}' is not a valid SMILES and was left out: {error}."
@@ -64,7 +61,7 @@ def read_smiles(name: str, entries: Iterable[tuple[int, str, str, Mapping[str, s
 def read_sdf(name: str, text: str) -> Reading:
     graphs, problems = [], []
     with rdBase.BlockLogs():
-        for number, record in enumerate(filter(str.strip, re.split(r"(?m)^\$\$\$\$[^\n]*\n?", text)), 1):
+        for number, record in enumerate(_records(text), 1):
             counts = re.search(r"M  V30 COUNTS (\d+) (\d+)", record)
             limits.check(
                 name, "atoms or bonds", max(map(int, counts.groups())) if counts else 0, 2 * limits.MAX_ATOMS
@@ -72,11 +69,33 @@ def read_sdf(name: str, text: str) -> Reading:
             stream = io.BytesIO(_with_three_header_lines(record).encode() + b"\n$$$$\n")
             mol = next(Chem.ForwardSDMolSupplier(stream, removeHs=False), None)
             if mol is None or not mol.GetNumAtoms():
-                problems.append(f"{name}, record {number}: not a valid molecule, so it was left out.")
+                problems.append(
+                    f"{name}, record {number} is not a valid molecule and was left out: {_fault(record)}."
+                )
                 continue
             graphs.append(graph_from_mol(mol, mol.GetProp("_Name").strip() or f"{name} #{number}"))
             graphs[-1].meta["columns"] = {key: mol.GetProp(key).strip() for key in mol.GetPropNames()}
     return _reading(name, "SDF", graphs, problems)
+
+
+def _records(text: str) -> Iterator[str]:
+    for record in filter(str.strip, re.split(r"(?m)^\$\$\$\$[^\n]*\n?", text)):
+        # MOL files joined end to end have no $$$$, and RDKit would read only the first.
+        joined = len(re.findall(r"(?m)^M  END", record)) > 1
+        parts = re.split(r"(?m)(?<=^M  END)[^\n]*\n", record) if joined else [record]
+        yield from filter(str.strip, parts)
+
+
+def _fault(record: str) -> str:
+    mol = Chem.MolFromMolBlock(_with_three_header_lines(record), sanitize=False)
+    if mol is None or not mol.GetNumAtoms():
+        return "its atoms and bonds are missing or cannot be parsed"
+    return _chemistry_fault(mol)
+
+
+def _chemistry_fault(mol: Any) -> str:
+    problems = Chem.DetectChemistryProblems(mol)
+    return " ".join(problems[0].Message().split()) if problems else "its chemistry is impossible"
 
 
 def _with_three_header_lines(record: str) -> str:

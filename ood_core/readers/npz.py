@@ -15,7 +15,15 @@ from ood_core.readers.draft import as_text, simple_graph
 from ood_core.readers.edge_tables import matrix_graph
 from ood_core.readers.reading import Reading
 
-_ALIASES = {"edges": "edge_index", "features": "x", "labels": "y", "adj": "adjacency", "A": "adjacency"}
+_ALIASES = {
+    "edges": "edge_index",
+    "features": "x",
+    "node_feat": "x",
+    "labels": "y",
+    "valid_mask": "val_mask",
+    "adj": "adjacency",
+    "A": "adjacency",
+}
 _MAX_FEATURES = 100_000_000
 
 
@@ -58,6 +66,8 @@ def graph_from_arrays(
         graph, notes = _from_edge_index(name, arrays, transposed="edges" in given)
     elif prefix is not None:
         matrix = _sparse(name, arrays, prefix)
+        if matrix.shape[0] != matrix.shape[1]:
+            raise LensError(f"{name}: an adjacency matrix must be square, not {list(matrix.shape)}.")
         graph, notes = simple_graph(
             name, numbered(matrix.shape[0]), np.column_stack(matrix.nonzero()).astype(np.int64)
         )
@@ -109,6 +119,8 @@ def _sparse(name: str, arrays: Mapping[str, np.ndarray], prefix: str) -> sparse.
         return sparse.csr_array(
             (arrays[f"{prefix}data"], (arrays[f"{prefix}row"], arrays[f"{prefix}col"])), shape
         )
+    if f"{prefix}indptr" not in arrays or arrays[f"{prefix}data"].ndim != 1:
+        raise LensError(f"{name}: save the sparse matrix as CSR, CSC or COO, such as with .tocsr().")
     matrix = sparse.csr_array(tuple(arrays[prefix + part] for part in ("data", "indices", "indptr")), shape)
     matrix.check_format(full_check=True)
     return matrix

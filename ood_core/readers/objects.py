@@ -1,4 +1,4 @@
-"""networkx and PyG objects."""
+"""networkx, PyG and RDKit objects."""
 
 from typing import Any
 
@@ -11,21 +11,27 @@ from ood_core.readers.npz import graph_from_arrays
 
 
 def as_graph(item: Any, name: str) -> Graph:
-    """Told apart by their attributes, so that neither library has to be imported."""
+    """Told apart by their attributes, so that no library has to be imported."""
     if isinstance(item, Graph):
         return item
+    if hasattr(item, "GetNumAtoms"):
+        from ood_core.graphs.molecules import graph_from_mol
+
+        return graph_from_mol(item, item.GetProp("_Name") if item.HasProp("_Name") else name)
     if hasattr(item, "is_multigraph"):
         graph, notes = _from_networkx(item, name)
     elif hasattr(item, "edge_index") and hasattr(item, "num_nodes"):
         arrays = {
-            key: value.detach().cpu().numpy()
+            key: (value.float() if value.is_floating_point() else value).detach().cpu().numpy()
             for key, value in item.to_dict().items()
             if hasattr(value, "detach")
         }
         arrays = {"edge_index": np.zeros((2, 0)), **arrays, "num_nodes": np.array(item.num_nodes)}
         graph, notes = graph_from_arrays(name, arrays)
     else:
-        raise LensError(f"{name} is a {type(item).__name__}, not a networkx graph, a PyG Data or a Graph.")
+        raise LensError(
+            f"{name} is a {type(item).__name__}, not a networkx graph, a PyG Data, an RDKit Mol or a Graph."
+        )
     graph.meta["notes"] = notes
     return graph
 

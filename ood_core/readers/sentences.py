@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from unicodedata import normalize
 
 from ood_core.errors import LensError
 from ood_core.graphs.graph import Graph, edge_array, first_of_each_edge
@@ -14,11 +15,11 @@ def read_sentences(name: str, entries: Iterable[tuple[int, str, Mapping[str, str
     """Each entry is a line number, a sentence and the row's other columns."""
     graphs, empty = [], []
     for line, text, columns in entries:
-        words = tokenise(text)
+        words = tokenise(normalize("NFC", text))  # else an accent saved apart cuts its word in two
         limits.check(f"{name}, line {line}", "words in one sentence", len(words), limits.MAX_WORDS)
         if words:
             graphs.append(sentence_graph(words, " ".join(text.split())))
-            graphs[-1].meta["columns"] = dict(columns)
+            graphs[-1].meta |= {"columns": dict(columns), "line": line}
         else:
             empty.append(line)
     if not graphs:

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ood_core.errors import LensError
@@ -22,6 +22,7 @@ _FOOTER = re.compile(
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"\s*(#|%|//)")
+_MARKDOWN_RULE = re.compile(r"\|?( *:?-{3,}:? *\|)+( *:?-{3,}:? *)?")
 _PROTECTED = re.compile(r"""="(.*)"|'([=+\-@].*)""", re.DOTALL)
 
 
@@ -38,6 +39,7 @@ class Table:
     lines: list[int]
     has_header: bool
     notes: list[str] = field(default_factory=list)
+    overlong: list[int] = field(default_factory=list)  # lines with more cells than the header
 
     def find(self, names: Iterable[str]) -> int | None:
         """The column with the first of these names, spelt in any way."""
@@ -57,16 +59,54 @@ class Table:
     def cells(self, position: int) -> list[str]:
         return [row[position] for row in self.rows]
 
+    def all_notes(self) -> list[str]:
+        if not self.overlong:
+            return self.notes
+        return [*self.notes, f"{self.name}: found {self._overlong()}, so check that the columns line up."]
+
+    def without_overlong_rows(self) -> "Table":
+        """A separator inside a cell cuts its text short and shifts the rest, such as a label."""
+        shifted = set(self.overlong)
+        if not shifted or len(shifted) == len(self.rows):
+            return self
+        kept = [row for row, line in enumerate(self.lines) if line not in shifted]
+        used = [
+            c
+            for c, n in enumerate(self.columns)
+            if n != f"column {c + 1}" or any(self.rows[r][c] for r in kept)
+        ]
+        return replace(
+            self,
+            columns=[self.columns[c] for c in used],
+            rows=[[self.rows[row][c] for c in used] for row in kept],
+            lines=[self.lines[row] for row in kept],
+            notes=[
+                *self.notes,
+                f"{self.name}: left out {self._overlong()}. Put quotes around cells that hold the separator.",
+            ],
+            overlong=[],
+        )
+
+    def _overlong(self) -> str:
+        rows = counted(len(self.overlong), "row")
+        return f"{rows} with more cells than the header (first on line {self.overlong[0]})"
+
 
 def read_table(name: str, content: bytes, known: Collection[str] = (), header: bool | None = None) -> Table:
-    """The table in a text file (gzipped or not) or on a workbook's first sheet.
+    """The table in a text file (gzipped or zipped too) or on a workbook's sheet with most `known` columns.
 
     `known` column names help to find the header row; `header` says whether there is one.
     """
     if content.startswith(b"\x1f\x8b"):
         content = archives.gunzip(name, content)
-    if content.startswith(b"PK"):
-        return workbook_tables(name, content, known, header)[0]
+    if content.startswith(b"PK\x03\x04"):
+        files = archives.unzip(name, content)
+        if "xl/workbook.xml" in files:
+            sheets = workbook_tables(name, content, known, header)
+            return max(sheets, key=lambda sheet: sum(sheet.find([word]) is not None for word in known))
+        if len(files) != 1:
+            raise LensError(f"{name} holds {counted(len(files), 'file')}, where one table is needed.")
+        (content,) = files.values()
     text, notes = decode(name, content)
     table = text_table(name, text, known, header)
     table.notes[:0] = notes
@@ -80,15 +120,23 @@ def text_table(name: str, text: str, known: Collection[str] = (), header: bool |
     if declared := re.fullmatch(r'"?sep=(.)"?', lines[0].strip("\n "), re.IGNORECASE):
         separator, lines[0] = declared[1], ""
     known_keys = {key(column) for column in known}
-    in_data = False
+    in_data = of_texts = False
+    comments = {}
     hashtags = _mostly_hashtags(lines)
     for number, line in enumerate(lines):
         if line[:1] in "#%/ " and _COMMENT.match(line) and not (hashtags and re.match(r"#\w", line)):
+            if of_texts and re.match(r"#\S", line):  # "#1 film of the year", or a compound's number
+                continue
+            if in_data:
+                comments[number + 1] = line
             cells = re.split(r"[\s,;|]+", line.strip("#%/ \t"))
             names_columns = not in_data and len(cells) > 1 and {key(cell) for cell in cells[:2]} <= known_keys
             lines[number] = line.lstrip("#%/ \t") if names_columns else ""
-        else:
-            in_data = in_data or bool(line.strip())
+        elif _MARKDOWN_RULE.fullmatch(line):
+            lines[number] = ""
+        elif not in_data and line.strip():
+            in_data = True
+            of_texts = any(key(cell) in (*_TEXT_HEADERS, "smiles") for cell in re.split(r"[\t,;|]", line))
     first = next((line for line in lines if line.strip()), "")
     # Under a lone header such as "sentence", spaces and commas belong to the one column.
     lone = (
@@ -97,7 +145,32 @@ def text_table(name: str, text: str, known: Collection[str] = (), header: bool |
         and "\t" not in text
     )
     separator = separator or ("\t" if lone else _separator(lines))
-    return _tidy(name, _split(name, lines, separator), known_keys, header, ragged=separator is None)
+    rows = _split(name, lines, separator)
+    if header is not False and first.startswith('"'):
+        _name_row_numbers(rows)
+    table = _tidy(name, rows, known_keys, header, ragged=separator is None)
+    if separator is None:
+        table.overlong = []  # a space inside a cell, as in a date, is usual there
+    elif row_like := [
+        number
+        for number, line in comments.items()
+        if re.match(r"\s*[#%]\S", line) and line.count(separator) == len(table.columns) - 1 > 0
+    ]:
+        table.notes.append(
+            f"{name}: left out {counted(len(row_like), 'row')} as comments (first on line {row_like[0]}). "
+            "Put quotes around an id that starts with # or %."
+        )
+    return table
+
+
+def _name_row_numbers(rows: list[Row]) -> None:
+    """R's `write.table` numbers the rows, and gives that column no place in the header."""
+    filled = [cells for _, cells in rows if any(cells)]
+    if len(filled) > 2 and all(
+        len(cells) == len(filled[0]) + 1 and cells[0] == str(number)
+        for number, cells in enumerate(filled[1:], 1)
+    ):
+        filled[0].insert(0, "")
 
 
 def workbook_tables(
@@ -117,7 +190,8 @@ def workbook_tables(
                 if any(value is not None for value in values):
                     rows.append((number, [cell_text(value) for value in values]))
             if rows:
-                tables.append(_tidy(name, rows, {key(column) for column in known}, header))
+                table = _tidy(name, rows, {key(column) for column in known}, header)
+                tables.append(replace(table, overlong=[]))  # no separator can shift a sheet's cells
     except LensError:
         raise
     except Exception as error:  # openpyxl has no error type of its own
@@ -155,7 +229,7 @@ def _separator(lines: Sequence[str]) -> str | None:
         scores[","] = 0
     best = max(scores, key=scores.__getitem__)
     spaces = agreement(len(line.split()) - 1 for line in sample)
-    if best == "\t" and scores[best] < 1 and spaces == 1:
+    if best == "\t" and scores[best] < 1 and spaces == 1 and not any('"' in line for line in sample):
         return None
     return best if scores[best] >= 0.5 or (scores[best] > 0.25 and scores[best] >= spaces) else None
 
@@ -235,7 +309,9 @@ def _tidy(name: str, rows: list[Row], known: set[str], header: bool | None, ragg
     for position, column in enumerate(names):
         seen[column] += 1
         names[position] = column if seen[column] == 1 else f"{column} ({seen[column]})"
-    return Table(name, names, [grid[row] for row in body], [rows[row][0] for row in body], has_header, notes)
+    overlong = [line for line, cells in rows if any(cells[len(rows[0][1]) :])] if has_header else []
+    lines = [rows[row][0] for row in body]
+    return Table(name, names, [grid[row] for row in body], lines, has_header, notes, overlong)
 
 
 def _first_row(rows: list[Row], known: set[str], ragged: bool) -> tuple[int, bool]:
@@ -244,6 +320,8 @@ def _first_row(rows: list[Row], known: set[str], ragged: bool) -> tuple[int, boo
     for start, (_, cells) in enumerate(rows[:12]):
         hits = sum(key(cell) in known for cell in cells if cell)
         wide_enough = _filled(cells) == usual if ragged else _filled(cells) >= max(min(usual, 2), usual - 1)
+        # A data frame's index has no name, and one 'time' may head both a date and a time of day.
+        wide_enough |= _filled(cells) == usual - 1 and (not cells[0] or hits == len(cells) > 2)
         # Below the first row, one word such as "target" may just be somebody's id.
         after_data = any(_filled(earlier) >= usual for _, earlier in rows[:start])
         if wide_enough and hits >= (2 if after_data else 1):

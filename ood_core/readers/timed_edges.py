@@ -8,12 +8,15 @@ import numpy as np
 
 from ood_core.errors import LensError
 from ood_core.graphs.graph import numbered
-from ood_core.readers import limits, values
+from ood_core.readers import archives, json_graphs, limits, values
 from ood_core.readers.detect import file_bytes
-from ood_core.readers.edge_tables import SOURCES, TARGETS
+from ood_core.readers.draft import look_alikes
+from ood_core.readers.edge_tables import SOURCES, TARGETS, align_whole_ids
+from ood_core.readers.foreign import refuse_foreign
+from ood_core.readers.layouts import SMILES_COLUMNS
 from ood_core.readers.npz import load_arrays
 from ood_core.readers.tables import Table, key, read_table
-from ood_core.readers.text import counted
+from ood_core.readers.text import counted, decode
 
 TIMES = (
     "time", "timestamp", "datetime", "date", "unixtime", "unixts", "ts", "t", "snapshot", "step",
@@ -23,7 +26,10 @@ TYPES = ("type", "edgetype", "kind", "relation", "category", "label")
 # Numbers in this range are seconds since 1970; 1e3, 1e6 or 1e9 times larger, they count parts of a second.
 UNIX_RANGE = (1e8, 5e9)
 _SAMPLE = 200
-_CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?", re.IGNORECASE)
+_KNOWN = (*SOURCES, *TARGETS, *TIMES)
+_ROW_IDS = ("id", "index", "eventid", "edgeid", "messageid")
+_AMOUNTS = ("weight", "value", "rating", "score", "count", "amount")
+_USERS, _ITEMS = ("user", "userid", "customer", "customerid"), ("item", "itemid", "movieid", "productid")
 
 
 @dataclass(frozen=True)
@@ -56,11 +62,12 @@ def read_events_file(path: Path, columns: Columns | None = None) -> Events:
 
 
 def read_events(name: str, content: bytes, columns: Columns | None = None) -> Events:
+    refuse_foreign(name, content)
     if name.lower().endswith(".npz"):
         events = _from_arrays(name, load_arrays(name, content))
     else:
         columns = columns or Columns()
-        events = _from_table(read_table(name, content, (*SOURCES, *TARGETS, *TIMES), columns.header), columns)
+        events = _from_table(_table(name, content, columns.header), columns)
     if not np.isfinite(events.times).all():
         raise LensError(f"{name}: entry {int(np.isfinite(events.times).argmin()) + 1} has no finite time.")
     if (loops := events.pairs[:, 0] == events.pairs[:, 1]).all():
@@ -79,8 +86,30 @@ def read_events(name: str, content: bytes, columns: Columns | None = None) -> Ev
     return events
 
 
+def _table(name: str, content: bytes, header: bool | None) -> Table:
+    if content.startswith(b"\x1f\x8b"):
+        content = archives.gunzip(name, content)
+    text = "" if content.startswith(b"PK\x03\x04") else decode(name, content)[0]
+    if re.match(r'\s*(\[\s*)?\{\s*"', text):
+        records = json_graphs.parse_json(name, text)
+        if len(records) == 1 and isinstance(records[0], dict):  # node-link
+            listed = records[0].get("links", records[0].get("edges"))
+            records = listed if isinstance(listed, list) else records
+        if (table := json_graphs.as_table(name, records, _KNOWN)) is not None:
+            return table
+    elif not re.match(r"(?i)\s*(<[?!g]|(di)?graph\b[^,;\t\n]*[\[{]|\*(vertices|network))", text):
+        return read_table(name, content, _KNOWN, header)
+    raise LensError(f"{name} is no list of events. Export its edges as a table of source, target and time.")
+
+
 def _from_table(table: Table, columns: Columns) -> Events:
     name = table.name
+    if (molecules := table.find(SMILES_COLUMNS[:3])) is not None and not columns.source:
+        raise LensError(
+            f"{name} holds molecules (in '{table.columns[molecules]}'), not timestamped edges. "
+            "Use a method or run for whole graphs, such as gil or ames/gil."
+        )
+    table = table if columns.time else _with_whole_dates(table)
     if len(table.columns) < 3 or not table.rows:
         raise LensError(
             f"{name} needs rows of source, target and time, but has {counted(len(table.columns), 'column')} "
@@ -94,6 +123,14 @@ def _from_table(table: Table, columns: Columns) -> Events:
             strict=True,
         )
     )
+    if (
+        len(table.columns) > 3
+        and source is not None
+        and not columns.source
+        and key(table.columns[source]) == "start"
+        and time is None
+    ):
+        source, target, time = None, target if columns.target else None, source  # when a link starts and ends
     # A first column without a name is a data frame's index.
     start = int(table.has_header and table.columns[0] == "column 1" and len(table.columns) > 3)
     free = [c for c in range(start, len(table.columns)) if c not in (source, target, time, kind)]
@@ -106,6 +143,8 @@ def _from_table(table: Table, columns: Columns) -> Events:
         raise LensError(
             f"{name} has a time but not both ends of an edge: its columns are {', '.join(table.columns)}."
         )
+    if len(free) > (source, target).count(None):
+        free.sort(key=lambda c: key(table.columns[c]) in _ROW_IDS)
     source = free.pop(0) if source is None else source
     target = free.pop(0) if target is None else target
     if len({source, target, time}) < 3:
@@ -115,10 +154,20 @@ def _from_table(table: Table, columns: Columns) -> Events:
             raise LensError(
                 f"{name}, line {table.lines[cells.index('')]}: '{table.columns[column]}' is empty."
             )
-    ends = table.cells(source) + table.cells(target)
+    notes = align_whole_ids(table, source, target)
+    sources, targets = table.cells(source), table.cells(target)
+    ends = sources + targets
+    first, second = key(table.columns[source]), key(table.columns[target])
+    if first in _USERS and second in _ITEMS and not set(sources).isdisjoint(targets):
+        first, second = first.removesuffix("id"), second.removesuffix("id")
+        ends = [f"{first} {node}" for node in sources] + [f"{second} {node}" for node in targets]
+        notes.append(
+            f"{name}: the two sides share ids, so nodes are named like '{ends[0]}' and '{ends[-1]}'."
+        )
     ids = sorted(set(ends), key=lambda node: (not node.isdecimal(), len(node) * node.isdecimal(), node))
     position = {node: number for number, node in enumerate(ids)}
-    times = values.times(stamps, f"{name}, column '{table.columns[time]}'", columns.day_first)
+    where = f"{name}, column '{table.columns[time]}'"
+    times = values.times(stamps, where, columns.day_first, lambda row: f"line {table.lines[row]}")
     roles = {"source": source, "target": target, "time": time, "time of day": clock, "type": kind}
     read_as = ", ".join(f"'{table.columns[c]}' as {role}" for role, c in roles.items() if c is not None)
     return Events(
@@ -126,17 +175,26 @@ def _from_table(table: Table, columns: Columns) -> Events:
         ids,
         np.array([position[node] for node in ends]).reshape(2, -1).T,
         times,
-        dated=not values.is_number(stamps[0]) or stamps[0].count(".") > 1,
-        types=None if kind is None else np.array(table.cells(kind)),
-        notes=[*table.notes, f"{name}: read {read_as}."],
+        dated=values.are_dates(stamps),
+        types=None if kind is None else np.array(values.one_spelling(table.cells(kind))),
+        notes=[*table.all_notes(), f"{name}: read {read_as}.", *notes, *look_alikes(name, ids)],
         columns=table.columns,
     )
+
+
+def _with_whole_dates(table: Table) -> Table:
+    """Separate year, month and day columns as one date. Any one alone would misorder the events."""
+    year, month, day = (table.find([word]) for word in ("year", "month", "day"))
+    if year is None or month is None or table.find(TIMES[:4]) is not None:
+        return table
+    rows = [[*row, f"{row[year]}-{row[month]}-{'1' if day is None else row[day]}"] for row in table.rows]
+    return replace(table, columns=[*table.columns, "date"], rows=rows)
 
 
 def _stamps(table: Table, time: int) -> tuple[int, list[str], int | None]:
     """The date's column, its cells, and the column of the time of day if that stands apart."""
     sample = table.rows[:_SAMPLE]
-    clocks = [c for c in range(len(table.columns)) if all(_CLOCK.fullmatch(row[c]) for row in sample)]
+    clocks = [c for c in range(len(table.columns)) if all(values.is_clock(row[c]) for row in sample)]
     dates = [c for c in range(len(table.columns)) if c not in clocks and _is_date([row[c] for row in sample])]
     if len(clocks) == 1 and len(dates) == 1 and time in (*clocks, *dates):
         return dates[0], [f"{row[dates[0]]} {row[clocks[0]]}".strip() for row in table.rows], clocks[0]
@@ -167,7 +225,11 @@ def _time_column(table: Table, free: list[int], ends_unknown: bool) -> int:
         first, second, third = (set(table.cells(c)) for c in free[:3])
         if len(second & third) / len(second | third) > 0.5 > 2 * len(first & second) / len(first | second):
             return free[0]
-    if late := [c for c in numeric if not ends_unknown or c not in free[:2]]:
+    if late := [
+        c
+        for c in numeric
+        if (not ends_unknown or c not in free[:2]) and key(table.columns[c]) not in _AMOUNTS
+    ]:
         return late[-1]
     raise LensError(
         f"{table.name} has no column of times among {', '.join(table.columns[:30])}. "

@@ -28,7 +28,12 @@ def read_tu(name: str, files: Mapping[str, bytes]) -> Reading:
         try:
             values = np.loadtxt(io.StringIO(text), ndmin=2) if text.strip() else np.zeros((0, 2))
         except ValueError as error:
-            raise LensError(f"{name}: {path}: {error}.") from None
+            cause = str(error).split(";")[0].rstrip(".")
+            raise LensError(
+                f"{name}: {path} must hold equally many numbers on each line ({cause})."
+            ) from None
+        if suffix in ("A", "graph_indicator", "node_labels") and not np.isfinite(values).all():
+            raise LensError(f"{name}: {path} holds a NaN or an infinity, where whole numbers are needed.")
         if rows is not None and len(values) != rows:
             raise LensError(f"{name}: {path} has {len(values):,} rows, but {rows:,} are needed.")
         return values
