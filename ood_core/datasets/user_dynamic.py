@@ -26,6 +26,7 @@ from ood_core.graphs.snapshots import SnapshotEncoder, Snapshots
 from ood_core.readers import limits
 from ood_core.readers.detect import file_bytes
 from ood_core.readers.timed_edges import Columns, Events, read_events, read_events_file
+from ood_core.readers.values import folded
 
 STORED = "events.npz"
 MAX_STATES = 4_000_000
@@ -97,6 +98,8 @@ def cut(events: Events, config: Config) -> tuple[Snapshots, np.ndarray]:
 
 def build(events: Events, config: Config) -> UserLinks:
     snapshots, time = cut(events, config)
+    if config.held_out:  # explaining compares it with the file's types as they are spelt
+        config = config.model_copy(update={"held_out": _spelling(events, config.held_out)})
     name, steps = events.name, snapshots.steps
     if steps < MIN_SNAPSHOTS:
         distinct = len(np.unique(events.times))
@@ -145,6 +148,11 @@ def build(events: Events, config: Config) -> UserLinks:
     dataset.events, dataset.notes = events, notes
     _ = dataset.pairs  # an empty split should fail now, not after training
     return dataset
+
+
+def _spelling(events: Events, kind: str) -> str:
+    known = [] if events.types is None else np.unique(events.types).tolist()
+    return kind if kind in known else next((word for word in known if folded(word) == folded(kind)), kind)
 
 
 def of_type(events: Events, kind: str) -> np.ndarray:

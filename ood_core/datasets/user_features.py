@@ -30,6 +30,11 @@ _NO_FEATURES = {
     "size",
     "pos",
     "y",
+    "column 1",  # a data frame's index
+    "unnamed: 0",
+    "suid",  # Cytoscape's own
+    "selected",
+    "shared name",
 }
 
 
@@ -52,7 +57,7 @@ def fit_encoder(
         attribute for attribute in train[0].node_data if all(attribute in g.node_data for g in everything)
     ]
     if wanted == "auto":
-        names = [attribute for attribute in shared if attribute.lower() not in _NO_FEATURES]
+        names = [attribute for attribute in shared if _describes_nodes(attribute, train)]
     else:
         names = [] if wanted == "none" else [part.strip() for part in wanted.split(",")]
     if missing := [attribute for attribute in names if attribute not in shared]:
@@ -72,6 +77,19 @@ def fit_encoder(
     if not columns:
         return ConstantEncoder(), notes
     return (DigitEncoder if kind == "digit" else AttributeEncoder)(columns=columns), notes
+
+
+def _describes_nodes(attribute: str, train: Sequence[Graph]) -> bool:
+    data = train[0].node_data
+    if attribute in ("r", "g", "b") and {"r", "g", "b"} <= data.keys():  # Gephi's colour
+        return False
+    if attribute == "x" and "y" in data and data["x"].ndim == 1:  # a place in a drawing
+        return False
+    if attribute.lower() == "label":  # a name, unless two nodes of a graph share it
+        return any(
+            len(set(category_names(g.node_data[attribute]))) < g.node_data[attribute].size for g in train
+        )
+    return attribute.lower() not in _NO_FEATURES
 
 
 def _column(name: str, attribute: str, train: Sequence[Graph]) -> Column | None:

@@ -19,7 +19,7 @@ from ood_core.graphs.graph import Graph
 from ood_core.graphs.task import Task
 from ood_core.readers import Reading, ReadOptions, read_file
 from ood_core.readers.reading import TableLayout
-from ood_core.readers.values import times
+from ood_core.readers.values import one_spelling, times
 
 GRAPHS_FILE = "graphs.jsonl.gz"
 FEWEST_GRAPHS = 10
@@ -31,6 +31,7 @@ _SPLIT_WORDS = {
     "validation": "val",
     "dev": "val",
     "test": "test",
+    "testing": "test",
 }
 
 
@@ -78,6 +79,8 @@ def restore(info: DatasetInfo, encoder: Encoder, folder: Path) -> GraphDataset:
 def from_reading(name: str, reading: Reading, config: Config) -> GraphDataset:
     graphs, notes = reading.graphs, list(reading.notes)
     _check_enough(name, graphs, "")
+    if config.split == "auto" and config.split_column:
+        config = config.model_copy(update={"split": "column"})
     kind = graphs[0].kind
     if any(graph.kind != kind for graph in graphs):
         raise LensError(
@@ -119,6 +122,10 @@ def from_reading(name: str, reading: Reading, config: Config) -> GraphDataset:
         own_data=True,
     )
     dataset = UserGraphs.of(info, encoder, parts)
+    sizes = ", ".join(f"{len(members):,} {part}" for part, members in parts.items())
+    notes.append(f"Graphs: {sizes}.")
+    if config.split == "auto" and "split" in map(str.lower, labels.column_names(graphs)):
+        notes.append("The column 'split' is not used. To follow it, pass --split-column split.")
     dataset.notes = notes + more + feature_notes
     return dataset
 
@@ -127,7 +134,8 @@ def _check_enough(name: str, graphs: list[Graph], which: str) -> None:
     if len(graphs) < FEWEST_GRAPHS:
         raise LensError(
             f"{name} holds {len(graphs)} graph(s){which}, and training needs at least {FEWEST_GRAPHS}. "
-            "To classify the nodes of one graph, use the method nil, or level=node."
+            "To classify the nodes of one graph, use the method nil, or level=node. "
+            "For timestamped edges, use dida, or level=dynamic."
         )
 
 
@@ -135,6 +143,8 @@ def _with_truth(name: str, graph: Graph, attribute: str) -> Graph:
     """An attribute that happens to be called `truth` counts only where no other is named."""
     node_data = {key: values for key, values in graph.node_data.items() if key != "truth"}
     marks = graph.edge_data.get(attribute or "truth")
+    if marks is not None and marks.ndim > 1:
+        raise LensError(f"{name}: '{attribute or 'truth'}' holds several values per edge, so it marks none.")
     if marks is None and attribute and graph.num_edges:
         raise LensError(
             f"{name}: {graph.name} has no edge attribute '{attribute}'. It has: "
@@ -151,7 +161,7 @@ def _set_environments(name: str, graphs: list[Graph], column: str) -> list[str]:
     if not column:
         return []
     names, numbers = np.unique(
-        labels.cells_of(graphs, labels.find_column(name, graphs, column)), return_inverse=True
+        one_spelling(labels.cells_of(graphs, labels.find_column(name, graphs, column))), return_inverse=True
     )
     if len(names) > 64:
         raise LensError(
@@ -182,11 +192,18 @@ def _split(name: str, graphs: list[Graph], config: Config) -> tuple[splits.Split
     column = labels.find_column(name, graphs, config.split_column)
     cells = labels.cells_of(graphs, column)
     if config.split == "date":
-        order = times(cells, f"{name}, column '{column}'")
+        order = times(cells, f"{name}, column '{column}'", place=labels.place_of(graphs))
         return splits.by_value(
             order, config.data_seed
         ), f"Training has the earliest '{column}' and the test the latest."
-    if not all(cell.lower() in _SPLIT_WORDS for cell in cells):
+    cells = one_spelling(cells)
+    if odd := [row for row, cell in enumerate(cells) if cell.lower() not in _SPLIT_WORDS]:
+        # As a group like any other, "test" could end up in training.
+        if any(_SPLIT_WORDS.get(cell.lower()) == "train" for cell in set(cells)):
+            raise LensError(
+                f"{name}, {labels.place_of(graphs)(odd[0])}: '{column}' must say train, val or test, "
+                f"not '{cells[odd[0]][:40]}'."
+            )
         return _by_few_groups(
             cells
         ), f"Validation and test graphs have values of '{column}' that training never saw."

@@ -1,6 +1,7 @@
 """Labels for a user's graphs, and what becomes of salts, duplicates and conflicts."""
 
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,10 +12,13 @@ from ood_core.graphs.graph import Graph
 from ood_core.graphs.task import Task
 from ood_core.readers.tables import key
 from ood_core.readers.text import counted
-from ood_core.readers.values import is_missing, is_number, numbers
+from ood_core.readers.values import Place, folded, is_missing, is_number, numbers, one_spelling
 
 LABEL_NAMES = ("label", "y", "class", "target", "activity", "active", "sentiment", "value")
 MAX_CLASSES = 100
+_FEW = 10  # distinct numbers that are still taken for classes
+_YES_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_MEASURED = re.compile(r"[<>≤≥~=\s]*[+\-−]?[.,]?\d")
 
 
 def column_names(graphs: Sequence[Graph]) -> list[str]:
@@ -38,8 +42,49 @@ def cells_of(graphs: Sequence[Graph], column: str) -> list[str]:
     return [graph.meta.get("columns", {}).get(column, "").strip() for graph in graphs]
 
 
+def place_of(graphs: Sequence[Graph]) -> Place:
+    return lambda row: f"line {graphs[row].meta['line']}" if "line" in graphs[row].meta else graphs[row].name
+
+
+def class_cells(cells: Sequence[str]) -> list[str]:
+    """Each class in one spelling, and a gap as nothing."""
+    distinct = set(cells)
+    words = {cell for cell in distinct if not (is_missing(cell) or is_number(cell))}
+    # Among words, "none" is a class like any other, and so is "-" beside "+".
+    classes = {"none"} if words else set()
+    classes |= {"-", "–"} if "+" in words else set()
+    gaps = {cell for cell in distinct if is_missing(cell) and cell.lower() not in classes}
+    return one_spelling(["" if cell in gaps else cell for cell in cells])
+
+
+def number_name(value: float) -> str:
+    return str(int(value)) if float(value).is_integer() else f"{value:g}"
+
+
+def _are_numbers(present: list[str], kind: str) -> bool:
+    """Measurements stay numbers when some read '>100' or 'ND': as text, each value would become a class."""
+    if kind == "classes":
+        return all(map(is_number, present))
+    measured = [cell for cell in present if _MEASURED.match(cell)]
+    many = len(set(measured)) > _FEW and len(measured) > len(present) / 2
+    return many or sum(map(is_number, present)) > 0.8 * len(present)
+
+
+def _label_numbers(name: str, graphs: list[Graph], column: str, cells: list[str]) -> np.ndarray:
+    try:
+        return numbers(cells, f"{name}, column '{column}'", place_of(graphs))
+    except LensError as error:
+        if not str(error).endswith("not a number."):
+            raise
+        raise LensError(
+            f"{error} Write a plain number, empty the cell, or choose the task 'classes'."
+        ) from None
+
+
 def guess_label(graphs: Sequence[Graph]) -> str | None:
-    names = [name for name in column_names(graphs) if key(name) not in ("name", "id")]
+    names = [name for name in column_names(graphs) if key(name) not in ("name", "id", "unnamed0")]
+    if names[:1] == ["column 1"] and cells_of(graphs[:3], names[0]) in (["0", "1", "2"], ["1", "2", "3"]):
+        names = names[1:]  # a data frame's index
     known = [name for wanted in LABEL_NAMES for name in names if key(name) == wanted]
     return known[0] if known else names[0] if len(names) == 1 else None
 
@@ -64,29 +109,32 @@ def with_labels(
 ) -> tuple[list[Graph], Task, list[str]]:
     """The graphs that have a label, with `meta["y"]` set. `kind` is auto, classes or regression."""
     table = [cells_of(graphs, column) for column in columns]
+    if len(columns) > 1 or any(map(is_number, table[0])):
+        table = [[_YES_NO.get(cell.lower(), cell) for cell in cells] for cells in table]
     present = [cell for cells in table for cell in cells if not is_missing(cell)]
-    numeric = sum(map(is_number, present)) > 0.8 * len(present)
     ys: list[int | list[float] | None]
-    if not numeric and kind != "regression" and len(columns) == 1:
-        # Among words, "none" is a class like any other.
-        named = [cell for cell in table[0] if not is_missing(cell) or cell.lower() == "none"]
-        spellings = {cell.casefold(): cell for cell, _ in reversed(Counter(named).most_common())}
-        task = _classes(name, columns[0], [spellings[folded] for folded in sorted(spellings)])
-        index = {folded: number for number, folded in enumerate(sorted(spellings))}
-        ys = [index.get(cell.casefold()) for cell in table[0]]
+    if kind != "regression" and len(columns) == 1 and not _are_numbers(present, kind):
+        cells = class_cells(table[0])
+        task = _classes(name, columns[0], sorted(set(cells) - {""}, key=folded))
+        index = {spelling: number for number, spelling in enumerate(task.names)}
+        ys = [index.get(cell) for cell in cells]
     else:
         values = np.column_stack(
-            [numbers(cells, f"{name}, column '{c}'") for c, cells in zip(columns, table, strict=True)]
+            [_label_numbers(name, graphs, c, cells) for c, cells in zip(columns, table, strict=True)]
         )
         values[np.isinf(values)] = np.nan
         distinct = np.unique(values[~np.isnan(values)])
-        discrete = kind == "classes" or (kind == "auto" and len(distinct) <= 10 and (distinct % 1 == 0).all())
+        discrete = kind == "classes" or (
+            kind == "auto" and len(distinct) <= _FEW and (distinct % 1 == 0).all()
+        )
         if discrete and len(columns) == 1:
-            task = _classes(name, columns[0], [f"{value:g}" for value in distinct])
+            task = _classes(name, columns[0], [number_name(value) for value in distinct])
             ys = [
                 None if np.isnan(value) else int(np.searchsorted(distinct, value)) for value in values[:, 0]
             ]
         else:
+            if len(distinct) == 1:
+                raise LensError(f"{name}: every label is {distinct[0]:g}, so there is nothing to learn.")
             if discrete and not set(distinct) <= {0, 1}:
                 raise LensError(
                     f"{name}: several class columns must each hold 0, 1 or nothing. For numbers, "
@@ -100,7 +148,19 @@ def with_labels(
             ys = [None if np.isnan(row).all() else row.tolist() for row in values]
     labelled = [replace(g, meta={**g.meta, "y": y}) for g, y in zip(graphs, ys, strict=True) if y is not None]
     unlabelled = len(graphs) - len(labelled)
-    return labelled, task, [f"Left out {counted(unlabelled, 'graph')} without a label."] * bool(unlabelled)
+    read_as = (
+        f"{len(task.names)} classes"
+        if task.type == "classes"
+        else "yes or no"
+        if task.type == "multilabel"
+        else "numbers"
+    )
+    notes = [f"Label: '{', '.join(columns[:6])}{', …' * (len(columns) > 6)}', as {read_as}."]
+    return (
+        labelled,
+        task,
+        notes + [f"Left out {counted(unlabelled, 'graph')} without a label."] * bool(unlabelled),
+    )
 
 
 def _classes(name: str, column: str, names: list[str]) -> Task:

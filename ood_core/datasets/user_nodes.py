@@ -14,6 +14,7 @@ from ood_core.datasets.base import DatasetInfo, Settings
 from ood_core.datasets.nodes import NodeDataset, NodeSplit
 from ood_core.datasets.registry import own_name
 from ood_core.datasets.user_features import fit_encoder
+from ood_core.datasets.user_labels import class_cells, number_name
 from ood_core.errors import LensError, validated
 from ood_core.graphs.encoders import AttributeEncoder, DegreeEncoder, Encoder, category_names
 from ood_core.graphs.graph import Graph
@@ -22,13 +23,22 @@ from ood_core.readers import Reading, read_file
 from ood_core.readers.npz import load_arrays
 from ood_core.readers.tables import key
 from ood_core.readers.text import counted
-from ood_core.readers.values import is_missing
+from ood_core.readers.values import folded, is_number
 
 GRAPH_FILE = "graph.npz"
 LABEL_NAMES = ("class", "y", "label", "target", "category", "community", "group", "club", "type")
 PARTS = ("train", "val", "test")
 FEWEST_NODES, MAX_CLASSES, MAX_ENVIRONMENTS, MAX_DEGREE = 10, 100, 64, 32
-_PART_WORDS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
+_PART_WORDS = {
+    "train": 0,
+    "training": 0,
+    "val": 1,
+    "valid": 1,
+    "validation": 1,
+    "dev": 1,
+    "test": 2,
+    "testing": 2,
+}
 _MASKS = ("train_mask", "val_mask", "test_mask")
 
 
@@ -107,6 +117,9 @@ def from_reading(name: str, reading: Reading, config: Config) -> UserNodes:
             f"{name} holds {len(reading.graphs):,} graphs, but nodes are classified in one graph."
         )
     graph = replace(reading.graphs[0], kind="plain", edge_data={})
+    failed = [note for note in reading.notes if note.startswith("Left out: ")]
+    if failed and not (graph.num_edges and graph.node_data):
+        raise LensError(f"{name}: {failed[0].removeprefix('Left out: ')}")
     if not graph.num_edges:
         raise LensError(f"{name} has no edges. A node table needs its edge table: zip the two together.")
     label = _attribute(name, graph, config.label) if config.label else _guess_label(name, graph)
@@ -168,9 +181,12 @@ def _listed(graph: Graph) -> str:
 def _cells(name: str, graph: Graph, attribute: str) -> np.ndarray:
     """One text per node, empty where the value is missing."""
     values = graph.node_data[attribute]
+    if values.size > graph.num_nodes and np.isin(values, (0, 1)).all() and (values.sum(1) <= 1).all():
+        values = np.where(values.any(1), values.argmax(1), np.nan)  # one-hot
     if values.size != graph.num_nodes:
         raise LensError(f"{name}: '{attribute}' holds several values per node, where one is needed.")
-    return np.array(["" if is_missing(cell) else cell.strip() for cell in category_names(values).tolist()])
+    spell = number_name if values.dtype.kind in "fiub" else str
+    return np.array(class_cells([spell(value).strip() for value in values.ravel().tolist()]))
 
 
 def _guess_label(name: str, graph: Graph) -> str:
@@ -188,28 +204,25 @@ def _guess_label(name: str, graph: Graph) -> str:
 
 def _classes(name: str, graph: Graph, label: str) -> tuple[np.ndarray, list[str]]:
     cells = _cells(name, graph, label).tolist()
-    spellings = {cell.casefold(): cell for cell in sorted(set(cells) - {""}, reverse=True)}
     numeric = graph.node_data[label].dtype.kind in "fiub"
-    order = sorted(spellings, key=float) if numeric else sorted(spellings)
+    order = sorted(set(cells) - {""}, key=float if numeric else folded)
     # Among classes counted from 0, a lone -1 is the usual mark of an unlabelled node.
     if numeric and order[:2] == ["-1", "0"] and len(order) > 3:
         order = order[1:]
-    index = {folded: number for number, folded in enumerate(order)}
-    y = np.array([index.get(cell.casefold(), -1) for cell in cells])
+    index = {cell: number for number, cell in enumerate(order)}
+    y = np.array([index.get(cell, -1) for cell in cells])
     labelled = int((y >= 0).sum())
     if labelled < FEWEST_NODES:
         raise LensError(
             f"{name}: {labelled} node(s) have a '{label}', and training needs at least {FEWEST_NODES}."
         )
     if len(order) < 2:
-        raise LensError(
-            f"{name}: '{label}' holds only the class '{spellings[order[0]]}'; training needs two."
-        )
+        raise LensError(f"{name}: '{label}' holds only the class '{order[0]}'; training needs two.")
     if len(order) > min(MAX_CLASSES, labelled / 2):
         raise LensError(
             f"{name}: '{label}' has {len(order):,} different values, too many for classes. Is it the label?"
         )
-    return y, [spellings[folded] for folded in order]
+    return y, order
 
 
 def _split(name: str, graph: Graph, y: np.ndarray, config: Config) -> tuple[np.ndarray, str, list[str]]:
@@ -275,13 +288,19 @@ def _encoder(
         if attribute not in (label, *reserved)
         and (values.dtype.kind in "fiub" or len(set(category_names(values))) <= graph.num_nodes / 2)
     }
+    texts = [attribute for attribute in graph.node_data if attribute not in (label, *reserved, *usable)]
+    if unfit := [attribute for attribute in texts if attribute in wanted.split(",")]:
+        raise LensError(f"{name}: {_why_unfit(graph, unfit[0])}")
     described = replace(graph, node_data=usable)
     encoder, notes = fit_encoder(name, [described], [described], wanted)
+    left_out = [
+        f"Left out: {_why_unfit(graph, a)}" for a in texts if key(a) not in ("label", "name", "sharedname")
+    ]
     if not isinstance(encoder, AttributeEncoder):
         note = (
             "No attribute serves as a feature, so nodes are described by their degree; expect low accuracy."
         )
-        return DegreeEncoder(max_degree=min(int(graph.degrees().max()), MAX_DEGREE)), [note]
+        return DegreeEncoder(max_degree=min(int(graph.degrees().max()), MAX_DEGREE)), [*left_out, note]
     for column in encoder.columns:
         if column.width == 1:
             cells = category_names(usable[column.name])[y >= 0].tolist()
@@ -289,4 +308,13 @@ def _encoder(
                 notes.append(
                     f"The feature '{column.name}' gives the label away. Leave it out with features=..."
                 )
-    return encoder, notes
+    return encoder, notes + left_out
+
+
+def _why_unfit(graph: Graph, attribute: str) -> str:
+    cells = _cells(graph.name, graph, attribute).tolist() if graph.node_data[attribute].ndim == 1 else []
+    words = [row for row, cell in enumerate(cells) if cell and not is_number(cell)]
+    if 0 < len(words) < len(cells) / 2:
+        cell, node = cells[words[0]], graph.ids[words[0]]
+        return f"'{attribute}' is no feature, as '{cell[:40]}' (node {node}) is not a number."
+    return f"'{attribute}' is no feature, as it is text that differs for most nodes."

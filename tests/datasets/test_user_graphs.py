@@ -96,3 +96,33 @@ def test_attributed_graphs_train_and_stay_inside_their_run(tmp_path):
     assert [column.name for column in run.encoder.columns] == ["colour_name", "mass"]
     assert len(everything(run.dataset())) == 60
     assert np.array_equal(run.dataset().split("test")[0].truth, [True, False, False, False])
+
+
+@pytest.mark.parametrize("odd", [">10000", "ND"])
+def test_measurements_with_remarks_never_become_classes(tmp_path, odd):
+    with pytest.raises(LensError, match=rf"'{odd}' \(line 4\) is not a number"):
+        user_graphs.load(molecules(tmp_path, lambda n: n * 1.5 if n % 3 else odd), {})
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        (["+", "-"], ["+", "-"]),
+        (["TRUE", "FALSE", "1", "0"], ["0", "1"]),
+        (["1000001", "1000002"], ["1000001", "1000002"]),
+        (["not toxic", "not toxic", "Not\u00a0toxic.", "toxic"], ["not toxic", "toxic"]),
+    ],
+)
+def test_classes_are_neither_lost_nor_doubled(tmp_path, cells, classes):
+    dataset = user_graphs.load(molecules(tmp_path, lambda n: cells[n % len(cells)]), {})
+    assert (dataset.info.task.names, len(everything(dataset))) == (classes, 30)
+
+
+def test_a_stated_split_is_followed_and_its_slips_are_named(tmp_path):
+    path = molecules(tmp_path)
+    text = path.read_text().replace("lab 0", "test").replace("lab 1", "train").replace("lab 2", "Train")
+    path.write_text(text)
+    assert len(user_graphs.load(path, {"split_column": "lab"}).split("test")) == 10
+    path.write_text(text.replace("Train", "trian", 1))
+    with pytest.raises(LensError, match="line 3: 'lab' must say train, val or test, not 'trian'"):
+        user_graphs.load(path, {"split_column": "lab"})

@@ -160,3 +160,20 @@ def test_explaining_says_what_is_wrong_or_doubtful(run, path, tmp_path):
     network.add_node("alone", calls=1.0, floor="a")
     lone = explain_node(run, read_file(saved(tmp_path, network)).graphs[0], "alone")
     assert lone.graph.num_nodes == 1 and "'calls' lies far" in lone.warnings[0]
+
+
+def test_names_and_drawing_hints_are_no_features(tmp_path):
+    hints = dict.fromkeys(["label", "x", "y", "r", "g", "b", "SUID"], float)
+    dataset = user_nodes.load(saved(tmp_path, office(**hints)), {})
+    assert [column.name for column in dataset.encoder.columns] == ["calls", "floor"]
+
+
+def test_a_stray_word_among_numbers_is_named(tmp_path):
+    dataset = user_nodes.load(saved(tmp_path, office(age=lambda n: str(n or "ask"))), {})
+    assert "'age' is no feature, as 'ask' (node p0) is not a number" in " ".join(dataset.notes)
+
+
+@pytest.mark.parametrize("classes", [["mild", "none"], [1000001, 1000002]])
+def test_no_class_is_lost(tmp_path, classes):
+    dataset = user_nodes.load(saved(tmp_path, office(risk=lambda n: classes[n % 2])), {"label": "risk"})
+    assert dataset.info.task.names == list(map(str, classes))
