@@ -22,7 +22,7 @@ def read_graphs(path: str | PathLike[str]) -> list[Graph]:
 
     Notes on how it was read are issued as warnings only if something was left out.
     """
-    reading = read_file(Path(path))
+    reading = read_file(Path(path).expanduser())
     _warn_of_losses(reading.notes)
     return reading.graphs
 
@@ -46,25 +46,43 @@ class TrainedRun:
         return f"TrainedRun({self.id!r})"
 
     def explain(
-        self, graphs: Any, *, task: str | None = None, node: str | None = None, time: int | None = None
+        self,
+        graphs: Any,
+        *,
+        task: str | int | None = None,
+        node: str | int | None = None,
+        time: int | None = None,
     ) -> list[Explanation]:
-        """One explanation per graph, for a file's path, or for networkx graphs, PyG `Data` or `Graph`s (one
-        or many).
+        """One explanation per graph, for one or many paths, networkx graphs, PyG `Data`, RDKit molecules or
+        `Graph`s.
         """
         from ood_core.training.devices import memory_advice
 
-        run = self._run
+        run, level = self._run, self._run.info.level
+        target = Target(None if task is None else str(task), None if node is None else str(node), time)
         with memory_advice():
-            if isinstance(graphs, str | PathLike):
-                explain_files = resolve(LEVELS[run.info.level].explain_files)
-                explanations, notes = explain_files(
-                    run, [Path(graphs)], Target(task, node, time), ReadOptions()
-                )
+            if paths := _as_paths(graphs):
+                explanations, notes = resolve(LEVELS[level].explain_files)(run, paths, target, ReadOptions())
                 _warn_of_losses(notes)
                 return explanations
-            if run.info.level != "graph":
-                raise LensError(f"{self.id} is a {run.info.level} run, which explains files: pass a path.")
-            return resolve("analysis.explain:explain")(run, _as_graphs(graphs), task)
+            if level == "graph":
+                if node is not None or time is not None:
+                    raise LensError(f"{self.id} predicts for whole graphs, so node and time do not apply.")
+                return resolve("analysis.explain:explain")(run, _as_graphs(graphs), target.task)
+            if level == "node" and node is not None:
+                explain_node = resolve("analysis.explain_nodes:explain_node")
+                return [explain_node(run, graph, target.node) for graph in _as_graphs(graphs)]
+            advice = "pass a path, or name the node" if level == "node" else "pass a path"
+            raise LensError(f"{self.id} is a {level} run: {advice}.")
+
+
+def _as_paths(given: Any) -> list[Path]:
+    items = given if isinstance(given, list | tuple) else [given]
+    return (
+        [Path(item).expanduser() for item in items]
+        if all(isinstance(i, str | PathLike) for i in items)
+        else []
+    )
 
 
 def _as_graphs(given: Any) -> list[Graph]:
@@ -82,7 +100,9 @@ def load_run(reference: str | PathLike[str], *, device: str = "auto") -> Trained
     """A run by its id, such as `spurious-motif/gil`, or by its folder."""
     from ood_core.training.devices import choose_device
 
-    return TrainedRun(RunStore(device=str(choose_device(device))).find(str(reference)))
+    return TrainedRun(
+        RunStore(device=str(choose_device(device))).find(Path(reference).expanduser().as_posix())
+    )
 
 
 def train(
@@ -98,10 +118,19 @@ def train(
     """Train on a benchmark or a file, and store the run. `settings` are the command line's `--set` keys."""
     from ood_core.training.train import Request, train_with_bar
 
+    if not isinstance(dataset, str | PathLike):
+        raise LensError(
+            f"train takes a benchmark's name or a path, not a {type(dataset).__name__}. "
+            "Save the data first, such as a table as CSV, or graphs as JSON Lines."
+        )
+    if isinstance(labels := settings.get("label"), list | tuple):
+        settings["label"] = "|".join(labels)
     if out is not None:
-        check_free(Path(out))
+        check_free(out := Path(out).expanduser())
     files = train_with_bar(
-        Request(str(dataset), method, seed, settings, device=device, projection=projection)
+        Request(
+            str(Path(dataset).expanduser()), method, int(seed), settings, device=device, projection=projection
+        )
     )[1]
     if out is None:
         return load_run(RunStore().add(files).folder, device=device)

@@ -21,6 +21,12 @@ DATA_FLAGS = {
     "split_column": "the column behind a date or column split",
     "truth": "the edge attribute that marks true edges",
     "environment": "the column of true environments",
+    "layout": f"what a table holds: {', '.join(get_args(TableLayout))}",
+    "source_column": "the column of an edge's first end",
+    "target_column": "the column of an edge's second end",
+    "text_column": "the column of SMILES or sentences",
+    "graph_column": "the column that tells several graphs apart",
+    "time_column": "the column of times, for a dynamic method",
 }
 
 
@@ -88,6 +94,14 @@ def build_parser() -> argparse.ArgumentParser:
         own_data.add_argument(
             f"--{key.replace('_', '-')}", action=_AsSetting, metavar="VALUE", dest=key, help=summary
         )
+    for flag, stated in (("--header", True), ("--no-header", False)):
+        own_data.add_argument(
+            flag,
+            action="append_const",
+            dest="set",
+            const=f"header={stated}",
+            help=f"the first row {'names columns' if stated else 'is data'}",
+        )
 
     explain = command("explain", "predict for graphs and score their edges", device=True, tables=True)
     explain.add_argument("--run", required=True, metavar="ID_OR_DIR", help="such as spurious-motif/gil")
@@ -124,6 +138,14 @@ class _AsSetting(argparse.Action):
         namespace.set = [*namespace.set, f"{self.dest}={values}"]
 
 
+def _check_out(arguments: argparse.Namespace) -> None:
+    """Results must not replace the file that they came from."""
+    out = getattr(arguments, "out", None)
+    for path in getattr(arguments, "files", []):
+        if out is not None and out.exists() and path.exists() and out.samefile(path):
+            raise LensError(f"--out {out} would overwrite the input. Choose another name.")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     # Python's default would rescan PyTorch's many objects all through a large file, and again at exit.
@@ -133,6 +155,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # a console's code page may lack a user's letters
     try:
+        _check_out(arguments)
         return arguments.handler(arguments) or 0
     except LensError as error:
         print(f"ood-lens: {error}", file=sys.stderr)

@@ -3,7 +3,9 @@
 import csv
 import io
 import itertools
+import json
 import re
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,6 +14,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from rdkit import Chem
 
 import ood_core
 from ood_core.analysis.explain import explain
@@ -183,3 +186,47 @@ def test_the_documented_plugin_trains_and_explains(file, monkeypatch):
         "spurious-motif", "sparse", epochs=1, train_graphs=30, size_shift=False, projection=False
     )
     assert not run.explain(nx.house_graph())[0].post_hoc
+
+
+def test_out_is_checked_before_any_work(file):
+    path = file("house.csv", HOUSE)
+    assert "overwrite the input" in refusal("explain", path, "--run", "spurious-motif/gil", "--out", path)
+    assert path.read_text() == HOUSE
+    assert refusal("train", "spurious-motif", "erm", "--out", path / "run").startswith(
+        "ood-lens: A run cannot"
+    )
+
+
+def test_train_takes_the_flags_that_correct_a_table(file):
+    path = file("assay.csv", "\n".join(f"{'C' * n}O,{'C' * n}N,{n % 2}" for n in range(1, 21)))
+    flags = ("--no-header", "--text-column", "2", "--label", "3", "--set", "epochs=1", "--no-projection")
+    assert "SMILES read from 'column 2'" in answer("train", path, "erm", *flags)["notes"][0]
+
+
+@pytest.mark.parametrize("part", ["encoder", "task", "weights", "arrays"])
+def test_a_damaged_run_is_named(file, tmp_path, part):
+    folder = Path(shutil.copytree(RunStore().find("spurious-motif/gil").folder, tmp_path / "copy"))
+    record = json.loads((folder / "run.json").read_text())
+    if part == "encoder":
+        record["encoder"] = {"type": "attributes"}
+    elif part == "task":
+        record["dataset"]["task"]["names"].append("star")
+    elif part == "weights":
+        weights = (folder / "weights.safetensors").read_bytes()
+        (folder / "weights.safetensors").write_bytes(weights[:-4000] + b"\xff" * 4000)
+    else:
+        np.savez(folder / "arrays.npz", other=[1])
+    (folder / "run.json").write_text(json.dumps(record))
+    assert "copy is damaged" in refusal("explain", file("house.txt", HOUSE), "--run", folder)
+
+
+def test_the_api_takes_what_a_notebook_has_at_hand(file):
+    run, path = ood_core.load_run("ames/gil"), file("one.smi", "CCO")
+    first, second = run.explain([path, str(path)])
+    assert (
+        first.probabilities == second.probabilities == run.explain(Chem.MolFromSmiles("CCO"))[0].probabilities
+    )
+    with pytest.raises(ood_core.LensError, match="node and time do not apply"):
+        run.explain(Chem.MolFromSmiles("CCO"), node=1)
+    with pytest.raises(ood_core.LensError, match="not a list"):
+        ood_core.train([nx.house_graph()] * 50, "erm")

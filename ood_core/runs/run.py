@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import tempfile
 import zipfile
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from ood_core.datasets.base import Dataset, DatasetInfo
 from ood_core.datasets.registry import load_benchmark
@@ -30,6 +32,15 @@ PARTIAL = ".partial-"
 Files = dict[str, bytes]
 
 
+class _Arrays(dict[str, np.ndarray]):
+    """The arrays of one run, in which a gap is damage and not a bug."""
+
+    folder: Path
+
+    def __missing__(self, name: str) -> np.ndarray:
+        raise LensError(f"{self.folder} is damaged: {ARRAYS} lacks '{name}'.")
+
+
 class Run:
     """A stored run. Its parts load on first use, and its model is only ever used in eval mode."""
 
@@ -38,7 +49,7 @@ class Run:
         self.shipped = shipped
         self.device = device
         try:
-            stored = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+            stored = json.loads((folder / RECORD).read_bytes())
         except (FileNotFoundError, NotADirectoryError):
             raise LensError(f"{folder} is not a run: it has no {RECORD}.") from None
         except (OSError, ValueError, RecursionError) as error:
@@ -59,7 +70,10 @@ class Run:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return load_encoder(self.record.encoder)
+        try:
+            return load_encoder(self.record.encoder)
+        except (ValidationError, TypeError):
+            raise LensError(f"{self.folder} is damaged: the encoder in {RECORD} is not valid.") from None
 
     @cached_property
     def model(self) -> "Method[Any]":
@@ -69,10 +83,16 @@ class Run:
         if not self.has_weights:
             raise LensError(f"The run {self.id} holds metrics only: it has no {WEIGHTS}.")
         cls = method_class(self.record.method, self.info.level)
-        model = cls(validated(cls.config_class, self.record.config, self.id), self.record.spec)
+        config = validated(cls.config_class, self.record.config, self.id)
+        if self.record.spec.task.names != self.info.task.names:
+            raise LensError(f"{self.folder} is damaged: {RECORD} names two different tasks.")
         try:
-            model.load_state_dict(load((self.folder / WEIGHTS).read_bytes()))
-        except (SafetensorError, RuntimeError) as error:
+            model = cls(config, self.record.spec)
+            weights = load((self.folder / WEIGHTS).read_bytes())
+            if any(values.isnan().any() for values in weights.values()):
+                raise RuntimeError("some are not numbers")
+            model.load_state_dict(weights)
+        except (SafetensorError, RuntimeError, OSError) as error:
             cause = " ".join(str(error).split())[:200]
             raise LensError(f"{self.folder} is damaged: {WEIGHTS} cannot be loaded ({cause}).") from None
         model.epoch = model.config.epochs
@@ -84,7 +104,9 @@ class Run:
             return {}
         try:
             with np.load(self.folder / ARRAYS, allow_pickle=False) as stored:
-                return dict(stored)
+                arrays = _Arrays(stored)
+            arrays.folder = self.folder
+            return arrays
         except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise LensError(f"{self.folder} is damaged: {ARRAYS} cannot be read ({error}).") from None
 
@@ -113,6 +135,10 @@ def array_bytes(arrays: Mapping[str, np.ndarray]) -> bytes:
 def check_free(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise LensError(f"{folder} already exists and is not empty. Choose another folder, or remove it.")
+    # Asked before training too, so that no finished run is lost to a mistyped path.
+    above = next(parent for parent in folder.absolute().parents if parent.exists())
+    if not (above.is_dir() and os.access(above, os.W_OK)):
+        raise LensError(f"A run cannot be stored in {folder}: {above} is not a folder that you can write to.")
 
 
 def write_run(folder: Path, files: Files) -> None:

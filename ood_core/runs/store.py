@@ -78,6 +78,10 @@ class RunStore:
         """A run by its folder, its id, or a start of its id such as `spurious-motif/gil`."""
         if (Path(reference) / RECORD).is_file():
             return Run(Path(reference), device=self.device)
+        if Path(reference).is_file():
+            raise LensError(
+                f"{reference} is a file, but a run is a folder. Name the folder, or unzip it first."
+            )
         parts = str(reference).strip("/").split("/")
         runs = self.runs()
         matches = [run for run in runs if len(parts) > 1 and run.id.split("/")[: len(parts)] == parts]
