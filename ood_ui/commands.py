@@ -18,9 +18,9 @@ HEADLINE_METRICS = ("accuracy", "roc_auc", "rmse", "edge_auc", "precision")
 
 
 def info(arguments: Namespace) -> None:
-    from ood_core.readers import read_file
+    from ood_core.readers import read_files
 
-    readings = [read_file(path, _read_options(arguments)) for path in arguments.files]
+    readings = [reading for _, reading in read_files(arguments.files, _read_options(arguments))]
     graphs = [
         {"name": graph.name, "nodes": graph.num_nodes, "edges": graph.num_edges, "kind": graph.kind}
         for reading in readings
@@ -87,7 +87,13 @@ def explain(arguments: Namespace) -> None:
     store = RunStore(device=str(choose_device(arguments.device)))
     target = Target(arguments.task, arguments.node, arguments.time)
     results = {}
-    for run in map(store.find, [arguments.run, *arguments.compare]):
+    chosen = [store.find(name) for name in (arguments.run, *arguments.compare)]
+    if other := next((run for run in chosen if run.info.level != chosen[0].info.level), None):
+        raise LensError(
+            f"{other.id} is a {other.info.level} run and {chosen[0].id} a {chosen[0].info.level} run, "
+            "so they cannot be compared."
+        )
+    for run in chosen:
         with memory_advice():
             explain_files = resolve(LEVELS[run.info.level].explain_files)
             results[run] = explain_files(run, arguments.files, target, _read_options(arguments))

@@ -230,3 +230,24 @@ def test_the_api_takes_what_a_notebook_has_at_hand(file):
         run.explain(Chem.MolFromSmiles("CCO"), node=1)
     with pytest.raises(ood_core.LensError, match="not a list"):
         ood_core.train([nx.house_graph()] * 50, "erm")
+
+
+def test_an_edge_table_and_its_node_table_are_one_graph(file):
+    edges = file("edges.csv", "source,target\nana,bo\nbo,cy")
+    nodes = file("nodes.csv", "name,team\nana,red\nbo,red\ncy,blue\ndee,blue")
+    assert [(g["nodes"], g["edges"]) for g in answer("info", nodes, edges)["graphs"]] == [(4, 2)]
+    (graph,) = answer("explain", edges, nodes, "--run", "spurious-motif/gil")["graphs"]
+    assert {node["id"] for node in graph["nodes"]} == {"ana", "bo", "cy", "dee"}
+
+
+def test_control_characters_leave_graphml_readable(file, tmp_path):
+    graph = file("g.json", json.dumps({"edges": [["a\x01", "b"], ["a\x02", "b"]]}))
+    answer("explain", graph, "--run", "spurious-motif/gil", "--out", tmp_path / "out.graphml")
+    assert answer("info", tmp_path / "out.graphml")["graphs"][0]["nodes"] == 3
+
+
+def test_runs_of_different_levels_are_not_compared(file, tmp_path):
+    runs = ["--run", "spurious-motif/gil", "--compare", "planted-communities/nil"]
+    assert "cannot be compared" in refusal(
+        "explain", file("g.csv", "1,2"), *runs, "--out", tmp_path / "r.html"
+    )

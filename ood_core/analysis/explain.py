@@ -14,7 +14,7 @@ from ood_core.graphs.explanation import TIE_TOLERANCE, Explanation, Target
 from ood_core.graphs.graph import Graph
 from ood_core.graphs.task import Task
 from ood_core.methods.graph_method import GraphMethod, as_array
-from ood_core.readers import ReadOptions, read_file
+from ood_core.readers import ReadOptions, read_files
 from ood_core.runs.run import Run
 
 GRAPHS_AT_ONCE = 2048
@@ -67,12 +67,11 @@ def explain_files(
     if target.node is not None or target.time is not None:
         raise LensError(f"{run.id} predicts for whole graphs, so --node and --time do not apply.")
     explanations, notes = [], []
-    for path in paths:
-        reading = read_file(path, options.expecting(run.info.kind))
+    for where, reading in read_files(paths, options.expecting(run.info.kind)):
         try:
             explanations += explain(run, reading.graphs, target.task)
         except LensError as error:
-            raise LensError(f"{path}: {error}") from None
+            raise LensError(f"{where}: {error}") from None
         notes += reading.notes
     return explanations, notes
 
@@ -151,8 +150,8 @@ def _ranking_notes(run: Run, scores: np.ndarray, kept: np.ndarray) -> list[str]:
         return ["There is no edge to rank."]
     if len(scores) > 1 and np.ptp(scores) <= TIE_TOLERANCE * scores.max():
         return [f"All {len(scores)} edges tie, so none is preferred and all are kept."]
-    config = run.record.config
-    wanted = config["budget"] or max(1, int(np.ceil(len(scores) * config["keep"] - 1e-4)))
+    config = run.model.config
+    wanted = config.budget or max(1, int(np.ceil(len(scores) * config.keep - 1e-4)))
     if (extra := int(kept.sum()) - wanted) > 0:
         return [f"Scores tie at the cut, so {extra} more edge(s) than the usual {wanted} are kept."]
     return []

@@ -10,7 +10,7 @@ import torch
 from ood_core.analysis.explain import outcome
 from ood_core.analysis.metrics import predictions
 from ood_core.datasets import user_dynamic
-from ood_core.errors import LensError
+from ood_core.errors import LensError, validated
 from ood_core.graphs.explanation import TIE_TOLERANCE, Explanation, Target
 from ood_core.graphs.graph import Graph
 from ood_core.graphs.snapshot_batch import History
@@ -134,7 +134,7 @@ def explain_files(
     if target.task is not None:
         raise LensError(f"{run.id} has a single task, so --task does not apply.")
     settings = run.info.settings if run.info.own_data else {"snapshots": run.record.spec.extra["steps"]}
-    config = user_dynamic.Config.model_validate(settings)
+    config = validated(user_dynamic.Config, settings, run.id)
     given = {"source": options.source, "target": options.target, "header": options.header}
     columns: Columns = replace(config.columns(), **{k: v for k, v in given.items() if v is not None})  # type: ignore[arg-type]
     explanations, notes = [], []

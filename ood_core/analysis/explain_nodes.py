@@ -19,7 +19,7 @@ from ood_core.graphs.explanation import TIE_TOLERANCE, Explanation, Target
 from ood_core.graphs.graph import Graph
 from ood_core.methods.graph_method import as_array
 from ood_core.methods.node_method import NodeMethod
-from ood_core.readers import ReadOptions, read_file, read_together
+from ood_core.readers import ReadOptions, read_files
 from ood_core.runs.run import Run
 
 # The lowest score of an invariant edge. A mask that is more open than this is cut at its mean over the graph.
@@ -138,12 +138,8 @@ def explain_files(
         raise LensError(
             f"{run.id} classifies nodes, so --task and --time do not apply. Choose a node with --node."
         )
-    readings = [(str(path), read_file(path, options)) for path in paths]
-    if {reading.format for _, reading in readings} == {"edge list", "node table"} and len(paths) == 2:
-        both = " and ".join(map(str, paths))
-        readings = [(both, read_together(both, {str(path): path.read_bytes() for path in paths}, options))]
     explanations, notes = [], []
-    for where, reading in readings:
+    for where, reading in read_files(paths, options):
         notes += reading.notes
         for graph in reading.graphs:
             node = target.node

@@ -14,6 +14,7 @@ from ood_core.figures.draw import draw, figure, shared_frame
 from ood_core.figures.marks import rationale_legend, rationale_marks, score_range
 from ood_core.figures.palette import LIGHT
 from ood_core.figures.report import html_report
+from ood_core.figures.svg import ILLEGAL_IN_XML
 from ood_core.graphs.explanation import Explanation
 from ood_core.runs.run import Run
 
@@ -101,7 +102,10 @@ def as_graphml(explanations: Sequence[Explanation]) -> bytes:
                 ElementTree.SubElement(graph, "edge", source=edge.pop("source"), target=edge.pop("target")),
                 edge,
             )
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    text = ElementTree.tostring(root, encoding="unicode", xml_declaration=False)
+    # XML cannot hold control characters. Spelling them out keeps distinct ids distinct.
+    text = ILLEGAL_IN_XML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}'.encode()
 
 
 def as_svg(run: Run, explanation: Explanation) -> str:

@@ -10,7 +10,7 @@ from ood_core.figures.marks import LegendEntry
 from ood_core.figures.palette import FONT, TRUTH, Theme
 
 Point = Sequence[float] | Any
-_ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def document(width: float, height: float, parts: Iterable[str], background: str = "") -> str:
@@ -49,7 +49,7 @@ def text(
     return (
         f'<text x="{at[0]:.1f}" y="{at[1]:.1f}" fill="{colour}" font-size="{size}" '
         f'text-anchor="{anchor}" {extra}>'
-        f"{escape(_ILLEGAL.sub('', content))}</text>"
+        f"{escape(ILLEGAL_IN_XML.sub('', content))}</text>"
     )
 
 

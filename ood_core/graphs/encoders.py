@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from ood_core.errors import LensError
+from ood_core.errors import LensError, validated
 from ood_core.graphs.graph import Graph, Kind
 from ood_core.graphs.task import DataSpec, Task
 from ood_core.lazy import resolve
@@ -133,7 +133,9 @@ class DigitEncoder(AttributeEncoder):
 def category_names(values: np.ndarray) -> np.ndarray:
     """Values as text, with 1 and 1.0 alike, since file formats disagree on which they store."""
     if values.dtype.kind in "fiub":
-        return np.array([f"{value:g}" for value in values.astype(float).ravel()])
+        return np.array(
+            [f"{value:.0f}" if value.is_integer() else f"{value:g}" for value in values.astype(float).ravel()]
+        )
     return values.astype(str).ravel()
 
 
@@ -152,4 +154,4 @@ ENCODERS = {
 def load_encoder(stored: Mapping[str, Any]) -> Encoder:
     if stored.get("type") not in ENCODERS:
         raise LensError(f"This run uses an unknown feature encoder, '{stored.get('type')}'.")
-    return resolve(ENCODERS[stored["type"]]).model_validate(stored)
+    return validated(resolve(ENCODERS[stored["type"]]), stored, "The run's feature encoder")

@@ -12,7 +12,7 @@ from ood_core.graphs.graph import Graph, Kind, edge_array, numbered
 from ood_core.graphs.molecules import ATOM_CATEGORIES, BOND_CATEGORIES, graph_from_mol, molecule_of
 from ood_core.graphs.task import DataSpec, Task
 
-_HYDROGENS = 4  # their column among the atom codes
+_CHIRALITY, _HYDROGENS = 1, 4  # their columns among the atom codes
 
 
 class MoleculeEncoder(Encoder):
@@ -45,7 +45,10 @@ class AtomEncoder(MoleculeEncoder):
         ]
 
     def node_features(self, graphs: Sequence[Graph]) -> np.ndarray:
-        return np.concatenate([graph.node_data["atom"] for graph in graphs]).astype(np.int16)
+        codes = np.concatenate([graph.node_data["atom"] for graph in graphs]).astype(np.int16)
+        # Clockwise or not depends on the order of the atoms in a file, so both mean "a stereocentre".
+        codes[codes[:, _CHIRALITY] == 2, _CHIRALITY] = 1
+        return codes
 
     def edge_features(self, graphs: Sequence[Graph]) -> np.ndarray:
         codes = np.concatenate([graph.edge_data["bond"].reshape(-1, 3) for graph in graphs]).astype(np.int64)

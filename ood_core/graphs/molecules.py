@@ -10,7 +10,7 @@ from ood_core.graphs.graph import Graph, edge_array, numbered
 
 # Element, chirality, degree, charge, hydrogens, radicals, hybridisation, aromatic, in a ring.
 ATOM_CATEGORIES = [119, 5, 12, 12, 10, 6, 6, 2, 2]
-# Type, stereo, conjugated. The six kinds of stereo are in RDKit's order, not OGB's.
+# Type, stereo, conjugated.
 BOND_CATEGORIES = [5, 6, 2]
 _HYBRIDS = {
     getattr(Chem.HybridizationType, name): code
@@ -18,6 +18,11 @@ _HYBRIDS = {
 }
 _BOND_TYPES = [Chem.BondType.SINGLE, Chem.BondType.DOUBLE, Chem.BondType.TRIPLE, Chem.BondType.AROMATIC]
 _BOND_CODES = {kind: code for code, kind in enumerate(_BOND_TYPES)}
+# A MOL file marks unknown stereo where a SMILES says nothing; both get 0.
+_STEREO_CODES = {
+    getattr(Chem.BondStereo, f"STEREO{name}"): code
+    for code, name in enumerate(["NONE", "Z", "E", "CIS", "TRANS"])
+}
 
 
 def _atom_codes(atom: Any) -> tuple[int, ...]:
@@ -43,7 +48,8 @@ def graph_from_mol(mol: Any, name: str, smiles: str | None = None) -> Graph:
     if smiles is None:
         meta["atom_order"] = json.loads(mol.GetProp("_smilesAtomOutputOrder").replace(",]", "]"))
     bond_codes = [
-        (_BOND_CODES.get(b.GetBondType(), 4), min(int(b.GetStereo()), 5), b.GetIsConjugated()) for b in bonds
+        (_BOND_CODES.get(b.GetBondType(), 4), _STEREO_CODES.get(b.GetStereo(), 0), b.GetIsConjugated())
+        for b in bonds
     ]
     return Graph(
         ids=numbered(len(atoms)),

@@ -77,8 +77,8 @@ class BackboneMethod(GraphMethod[B]):
         "benzene": {"layers": 3, "epochs": 5, "keep": 0.3},
         **{name: {"epochs": 80} for name in ("esol", "freesolv")},
         **{name: {"epochs": 60, "batch_size": 128, "lr": 3e-3} for name in ("tox21", "toxcast")},
-        "ames": {"epochs": 20, "batch_size": 128, "lr": 3e-3},
-        "hiv": {"epochs": 8, "batch_size": 256, "lr": 3e-3},
+        "ames": {"epochs": 50, "batch_size": 128, "lr": 3e-3},
+        "hiv": {"epochs": 30, "batch_size": 256, "lr": 3e-3},
         "digit": {
             "conv": "sage",
             "hidden": 48,

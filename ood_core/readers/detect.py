@@ -1,7 +1,7 @@
 """From bytes to the right reader: by content first, then by extension."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
@@ -12,7 +12,7 @@ from ood_core.readers.dot import read_dot
 from ood_core.readers.draft import shortened
 from ood_core.readers.foreign import refuse_foreign
 from ood_core.readers.gml import read_gml
-from ood_core.readers.merging import Source, merge
+from ood_core.readers.merging import Source, as_one_graph, merge
 from ood_core.readers.npz import read_npz
 from ood_core.readers.numbered_formats import read_matrix_market, read_pajek
 from ood_core.readers.reading import Reading, ReadOptions
@@ -75,6 +75,14 @@ def read_file(path: Path | str, options: ReadOptions | None = None) -> Reading:
         return read_bytes(path.name, file_bytes(path), options)
     except OSError as error:
         raise LensError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_files(paths: Sequence[Path], options: ReadOptions) -> list[tuple[str, Reading]]:
+    """Each file's name and reading; a single one for an edge table that comes with its node table."""
+    readings = [(read_file(path, options), partial(read_file, path)) for path in paths]
+    if (pair := as_one_graph(readings)) is not None:
+        return [(" and ".join(map(str, paths)), pair)]
+    return [(str(path), reading) for path, (reading, _) in zip(paths, readings, strict=True)]
 
 
 def file_bytes(path: Path) -> bytes:

@@ -19,13 +19,20 @@ def merge(parts: Sequence[tuple[Reading, Source]]) -> Reading:
     readings = [reading for reading, _ in parts]
     if len(readings) == 1:
         return readings[0]
-    if len(readings) == 2:
-        for edges, (other, source) in zip(readings, parts[::-1], strict=True):
-            if (nodes := _node_table(edges, other, source)) is not None:
-                return _joined(edges, nodes)
+    if (pair := as_one_graph(parts)) is not None:
+        return pair
     graphs = [graph for reading in readings for graph in reading.graphs]
     formats = ", ".join(dict.fromkeys(reading.format for reading in readings))
     return Reading(graphs, formats, shortened([n for r in readings for n in r.notes], "The files", 20))
+
+
+def as_one_graph(parts: Sequence[tuple[Reading, Source]]) -> Reading | None:
+    """The two joined, if they are an edge table and its node table."""
+    if len(parts) == 2:
+        for (edges, _), (other, source) in zip(parts, parts[::-1], strict=True):
+            if (nodes := _node_table(edges, other, source)) is not None:
+                return _joined(edges, nodes)
+    return None
 
 
 def _node_table(edges: Reading, other: Reading, source: Source) -> Reading | None:

@@ -11,6 +11,7 @@ from ood_core.datasets import splits, sst2
 from ood_core.datasets.examples import examples
 from ood_core.datasets.registry import load_benchmark
 from ood_core.graphs.molecules import molecule_of
+from ood_core.readers import read_bytes
 from ood_core.readers.molecules import smiles_graph
 from ood_core.runs.store import RunStore
 
@@ -38,7 +39,18 @@ def test_split_and_features_are_those_of_ogb(name):
 def test_the_features_of_ogbs_own_example():
     graph = smiles_graph("Cl[C@H](/C=C/C)Br")
     assert graph.node_data["atom"][1].tolist() == [5, 2, 4, 5, 1, 0, 2, 0, 0]
-    assert [1, int(Chem.BondStereo.STEREOE), 0] in graph.edge_data["bond"].tolist()
+    assert [1, 2, 0] in graph.edge_data["bond"].tolist()
+
+
+@pytest.mark.parametrize("smiles", ["C[C@H](N)C(=O)Oc1ccccc1", "C/C=C/[C@@H](O)C=CCl"])
+def test_a_molecule_scores_the_same_however_it_is_written(smiles):
+    mol = Chem.MolFromSmiles(smiles)
+    graphs = [smiles_graph(text) for text in Chem.MolToRandomSmilesVect(mol, 8, randomSeed=1)]
+    graphs += read_bytes("drawn.mol", Chem.MolToMolBlock(mol).encode()).graphs
+    first, *others = explain(RunStore().find("ames/gil"), graphs)
+    for other in others:
+        assert other.probabilities == pytest.approx(first.probabilities, abs=1e-4)
+        assert np.sort(other.edge_scores) == pytest.approx(np.sort(first.edge_scores), abs=1e-4)
 
 
 def test_scaffold_splits_share_no_scaffold():

@@ -68,7 +68,7 @@ class CustomisedMethod(GraphMethod[C]):
         # Larger sets need fewer passes.
         **{name: {"epochs": 40} for name in ("esol", "freesolv")},
         **{name: {"epochs": 30, "batch_size": 128, "lr": 3e-3} for name in ("tox21", "toxcast")},
-        "hiv": {"epochs": 4, "batch_size": 256, "lr": 3e-3},
+        "hiv": {"epochs": 15, "batch_size": 256, "lr": 3e-3},
         "sentence": {
             "layers": 2,
             "readout": "mean",
