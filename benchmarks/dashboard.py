@@ -41,7 +41,9 @@ def first_picture(app: Any, path: str) -> float:
 def click(app: Any, action: Callable[[], object]) -> float:
     app.page.evaluate(_STOPWATCH)
     action()
-    return app.page.evaluate("window.answered")
+    return app.page.evaluate(
+        "Promise.race([answered, new Promise((late) => setTimeout(late, 2e4, Infinity))])"
+    )
 
 
 def clicks(app: Any) -> dict[str, tuple[str, Callable[[int], object]]]:
@@ -53,7 +55,7 @@ def clicks(app: Any) -> dict[str, tuple[str, Callable[[int], object]]]:
     def option(label: str, nth: int) -> None:
         app.page.get_by_role("combobox", name=label).first.click()
         app.page.evaluate(_STOPWATCH)
-        app.page.get_by_role("option").nth(nth + 1).click()
+        app.page.get_by_role("option", selected=False).nth(nth).click()
 
     def edit(nth: int) -> None:
         app.page.locator(".scene").nth(1).click(position={"x": 20 + 25 * nth, "y": 20})

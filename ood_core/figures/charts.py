@@ -18,20 +18,23 @@ def styled(
     figure: go.Figure, theme: Theme, height: int = 320, x: str = "", y: str = "", **layout: Any
 ) -> go.Figure:
     """Apply the theme, axis titles and a legend on top."""
-    figure.update_layout(
-        template="none",
-        height=height,
-        margin={"l": 10, "r": 10, "t": 30, "b": 10},
-        paper_bgcolor="rgba(0,0,0,0)",
-        plot_bgcolor="rgba(0,0,0,0)",
-        font={"family": FONT, "color": theme.text, "size": 13},
-        legend={"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0},
-        hoverlabel={"namelength": -1},
-    )
-    axis = {"gridcolor": theme.grid, "zeroline": False, "automargin": True, "title_standoff": 8}
-    figure.update_xaxes(**axis, **({"title_text": x} if x else {}))
-    figure.update_yaxes(**axis, **({"title_text": y} if y else {}))
-    return figure.update_layout(**layout)
+    shared = {
+        "height": height,
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "font": {"family": FONT, "color": theme.text, "size": 13},
+        "hoverlabel": {"namelength": -1},
+    }
+    # Merged as dictionaries and validated once, because Plotly's own updates would be most of a page's time.
+    given = figure.layout.to_plotly_json() | shared | {"template": "none"}
+    given["legend"] = given.get("legend", {}) | {"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0}
+    for name in {"xaxis", "yaxis", *(name for name in given if name[1:5] == "axis")}:
+        axis, text = given.get(name, {}), x if name[0] == "x" else y
+        title = axis.get("title", {}) | {"standoff": 8} | ({"text": text} if text else {})
+        given[name] = axis | {"gridcolor": theme.grid, "zeroline": False, "automargin": True, "title": title}
+    figure.layout = given
+    return figure.update_layout(**layout) if layout else figure
 
 
 def lines(

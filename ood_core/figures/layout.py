@@ -111,15 +111,21 @@ def _plain_layout(count: int, edges: np.ndarray) -> np.ndarray:
     if len(edges) > 12 and meshed.mean() > 0.8:
         lengths[~meshed & np.isin(edges, edges[meshed]).all(axis=1)] *= count**0.5
     distances = _distances(count, edges, lengths)
-    # A small graph is cheap, and one start can leave it twisted.
-    attempts = [_stress_majorisation(distances, seed) for seed in range(8 if count <= 8 else 1)]
-    points = (
-        min(attempts, key=lambda attempt: _untidiness(attempt, edges, distances))
-        if count <= 8
-        else attempts[0]
-    )
+    points = _tidiest(edges, distances) if count <= 8 else _stress_majorisation(distances, 0)
     points -= points.mean(0)
     return points @ np.linalg.svd(points, full_matrices=False)[2].T
+
+
+def _tidiest(edges: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """One start can leave a small graph twisted, so try until two agree on a drawing without crossings."""
+    attempts: dict[tuple[int, float], np.ndarray] = {}
+    for seed in range(8):
+        points = _stress_majorisation(distances, seed)
+        score = _untidiness(points, edges, distances)
+        if score[0] == 0 and score == min(attempts, default=None):
+            break
+        attempts.setdefault(score, points)
+    return attempts[min(attempts)]
 
 
 def _untidiness(points: np.ndarray, edges: np.ndarray, distances: np.ndarray) -> tuple[int, float]:
