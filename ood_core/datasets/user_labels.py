@@ -217,4 +217,5 @@ def without_duplicates(graphs: list[Graph], task: Task) -> tuple[list[Graph], li
         y = group[0].meta["y"] if task.type == "classes" else ys.mean(0).filled(np.nan).tolist()
         kept.append(replace(group[0], meta={**group[0].meta, "y": y}))
     fate = "averaged" if task.type == "regression" else "left out with all their copies"
-    return kept, [f"Duplicates: {merged:,} merged.", f"Conflicting labels: {conflicts:,} {fate}."]
+    conflicting = f"{conflicts:,} {fate}" if conflicts else "none"
+    return kept, [f"Duplicates: {merged:,} merged.", f"Conflicting labels: {conflicting}."]

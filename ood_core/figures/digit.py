@@ -41,9 +41,7 @@ def draw_digit(graph: Graph, marks: Marks, width: int, height: int) -> str:
     for edge in np.flatnonzero(marks.lit):
         u, v = graph.edges[edge]
         strength = float(marks.edge_strength[edge])
-        parts.append(
-            svg.line(at[u], at[v], marks.edge_colours[edge], 0.5 + strength, 0.15 + 0.6 * strength**2)
-        )
+        parts.append(svg.line(at[u], at[v], marks.edge_colours[edge], side / 300, 0.1 + 0.3 * strength**2))
     for node in np.flatnonzero(marks.node_colours != "").tolist():
         parts.append(
             svg.circle(at[node], side / 150 * (1 + 2 * marks.node_strength[node]), marks.node_colours[node])

@@ -26,9 +26,9 @@ def settings_form(defaults: BaseModel, key: str, skip: Collection[str] = ()) -> 
         elif isinstance(default, int):
             value = cell.number_input(name, value=default, step=1, **shared)
         elif isinstance(default, float):
-            value = cell.number_input(
-                name, value=default, step=abs(default) / 10 or 0.1, format="%g", **shared
-            )
+            shown = float(f"{default:.4g}")
+            value = cell.number_input(name, value=shown, step=abs(shown) / 10 or 0.1, format="%g", **shared)
+            value = default if value == shown else value
         else:
             value = cell.text_input(name, default or "", **shared) or default
         if value != default:
