@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from ood_core.errors import LensError, validated
+from ood_core.errors import LensError
 from ood_core.graphs.graph import Graph, Kind
 from ood_core.graphs.task import DataSpec, Task
 from ood_core.lazy import resolve
@@ -154,4 +154,4 @@ ENCODERS = {
 def load_encoder(stored: Mapping[str, Any]) -> Encoder:
     if stored.get("type") not in ENCODERS:
         raise LensError(f"This run uses an unknown feature encoder, '{stored.get('type')}'.")
-    return validated(resolve(ENCODERS[stored["type"]]), stored, "The run's feature encoder")
+    return resolve(ENCODERS[stored["type"]]).model_validate(stored)

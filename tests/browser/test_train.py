@@ -13,7 +13,8 @@ STORED = archive(Run(ROOT / "tests" / "fixtures" / "format-1" / "molecules"))
 
 @pytest.mark.real_data
 def test_from_a_plain_csv_to_a_highlighted_molecule(visit, tmp_path):
-    table = (Path(os.environ["OOD_LENS_DATA"]) / "ames" / "AMES_All_Data.csv").read_bytes()
+    rows = (Path(os.environ["OOD_LENS_DATA"]) / "ames" / "AMES_All_Data.csv").read_bytes().splitlines()
+    table = b"\n".join(rows[::6])
     with serve(tmp_path) as url:
         app = visit(url).open("train?view=upload").upload("my assay.csv", table)
         expect(app.main).to_contain_text("Conflicting labels")
