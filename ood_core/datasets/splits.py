@@ -9,6 +9,17 @@ from ood_core.graphs.graph import Graph
 
 Split = dict[str, list[int]]
 TRAIN_SHARE, VAL_SHARE = 0.8, 0.1
+# What a user's split column may say.
+PART_WORDS = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "dev": "val",
+    "test": "test",
+    "testing": "test",
+}
 
 
 def by_order(order: Sequence[int] | np.ndarray) -> Split:

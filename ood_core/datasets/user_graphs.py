@@ -23,16 +23,6 @@ from ood_core.readers.values import one_spelling, times
 
 GRAPHS_FILE = "graphs.jsonl.gz"
 FEWEST_GRAPHS = 10
-_SPLIT_WORDS = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "dev": "val",
-    "test": "test",
-    "testing": "test",
-}
 
 
 class Config(Settings):
@@ -197,9 +187,9 @@ def _split(name: str, graphs: list[Graph], config: Config) -> tuple[splits.Split
             order, config.data_seed
         ), f"Training has the earliest '{column}' and the test the latest."
     cells = one_spelling(cells)
-    if odd := [row for row, cell in enumerate(cells) if cell.lower() not in _SPLIT_WORDS]:
+    if odd := [row for row, cell in enumerate(cells) if cell.lower() not in splits.PART_WORDS]:
         # As a group like any other, "test" could end up in training.
-        if any(_SPLIT_WORDS.get(cell.lower()) == "train" for cell in set(cells)):
+        if any(splits.PART_WORDS.get(cell.lower()) == "train" for cell in set(cells)):
             raise LensError(
                 f"{name}, {labels.place_of(graphs)(odd[0])}: '{column}' must say train, val or test, "
                 f"not '{cells[odd[0]][:40]}'."
@@ -208,7 +198,7 @@ def _split(name: str, graphs: list[Graph], config: Config) -> tuple[splits.Split
             cells
         ), f"Validation and test graphs have values of '{column}' that training never saw."
     split = {
-        part: [r for r, c in enumerate(cells) if _SPLIT_WORDS[c.lower()] == part]
+        part: [r for r, c in enumerate(cells) if splits.PART_WORDS[c.lower()] == part]
         for part in ("train", "val", "test")
     }
     return _with_validation(split), f"The split that '{column}' states."

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ood_core.errors import LensError
+from ood_core.graphs.encoders import number_name
 from ood_core.graphs.graph import Graph
 from ood_core.graphs.task import Task
 from ood_core.readers.tables import key
@@ -55,10 +56,6 @@ def class_cells(cells: Sequence[str]) -> list[str]:
     classes |= {"-", "–"} if "+" in words else set()
     gaps = {cell for cell in distinct if is_missing(cell) and cell.lower() not in classes}
     return one_spelling(["" if cell in gaps else cell for cell in cells])
-
-
-def number_name(value: float) -> str:
-    return str(int(value)) if float(value).is_integer() else f"{value:g}"
 
 
 def _are_numbers(present: list[str], kind: str) -> bool:

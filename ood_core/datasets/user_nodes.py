@@ -13,8 +13,9 @@ from pydantic import Field
 from ood_core.datasets.base import DatasetInfo, Settings
 from ood_core.datasets.nodes import NodeDataset, NodeSplit
 from ood_core.datasets.registry import own_name
+from ood_core.datasets.splits import PART_WORDS
 from ood_core.datasets.user_features import fit_encoder
-from ood_core.datasets.user_labels import class_cells, number_name
+from ood_core.datasets.user_labels import class_cells
 from ood_core.errors import LensError, validated
 from ood_core.graphs.encoders import AttributeEncoder, DegreeEncoder, Encoder, category_names
 from ood_core.graphs.graph import Graph
@@ -29,16 +30,7 @@ GRAPH_FILE = "graph.npz"
 LABEL_NAMES = ("class", "y", "label", "target", "category", "community", "group", "club", "type")
 PARTS = ("train", "val", "test")
 FEWEST_NODES, MAX_CLASSES, MAX_ENVIRONMENTS, MAX_DEGREE = 10, 100, 64, 32
-_PART_WORDS = {
-    "train": 0,
-    "training": 0,
-    "val": 1,
-    "valid": 1,
-    "validation": 1,
-    "dev": 1,
-    "test": 2,
-    "testing": 2,
-}
+_PART_NUMBERS = {word: PARTS.index(part) for word, part in PART_WORDS.items()}
 _MASKS = ("train_mask", "val_mask", "test_mask")
 
 
@@ -185,8 +177,7 @@ def _cells(name: str, graph: Graph, attribute: str) -> np.ndarray:
         values = np.where(values.any(1), values.argmax(1), np.nan)  # one-hot
     if values.size != graph.num_nodes:
         raise LensError(f"{name}: '{attribute}' holds several values per node, where one is needed.")
-    spell = number_name if values.dtype.kind in "fiub" else str
-    return np.array(class_cells([spell(value).strip() for value in values.ravel().tolist()]))
+    return np.array(class_cells([cell.strip() for cell in category_names(values).tolist()]))
 
 
 def _guess_label(name: str, graph: Graph) -> str:
@@ -234,12 +225,12 @@ def _split(name: str, graph: Graph, y: np.ndarray, config: Config) -> tuple[np.n
     stated = config.split in ("auto", "column")
     if stated and column:
         cells = np.char.lower(_cells(name, graph, column)).tolist()
-        if odd := [cell for cell in cells if cell and cell not in _PART_WORDS]:
+        if odd := [cell for cell in cells if cell and cell not in _PART_NUMBERS]:
             raise LensError(
                 f"{name}: '{column}' must say train, val or test, not '{odd[0]}'. Or set split=random."
             )
         part, shift = (
-            np.array([_PART_WORDS.get(cell, -1) for cell in cells]),
+            np.array([_PART_NUMBERS.get(cell, -1) for cell in cells]),
             f"The split that '{column}' states.",
         )
     elif stated and _MASKS[0] in graph.node_data:

@@ -19,11 +19,10 @@ def draw_molecule(
     mol, nodes = _without_idle_hydrogens(graph, marks)
     drawer = rdMolDraw2D.MolDraw2DSVG(width, height)
     options = drawer.drawOptions()
-    # One ink for all elements: here colour means the score, and red or blue letters would drown in it.
-    ink = (0.0, 0.0, 0.0) if theme is LIGHT else (0.95, 0.95, 0.95)
     if theme is not LIGHT:
         rdMolDraw2D.SetDarkMode(options)
-    options.setAtomPalette({-1: ink})
+    # One ink for all elements: here colour means the score, and red or blue letters would drown in it.
+    options.setAtomPalette({-1: (0.0, 0.0, 0.0) if theme is LIGHT else (0.95, 0.95, 0.95)})
     options.clearBackground = False
     options.padding = 0.09
     options.bondLineWidth = 1.5

@@ -130,12 +130,14 @@ class DigitEncoder(AttributeEncoder):
     type: str = "digit"
 
 
+def number_name(value: float) -> str:
+    return str(int(value)) if float(value).is_integer() else f"{value:g}"
+
+
 def category_names(values: np.ndarray) -> np.ndarray:
     """Values as text, with 1 and 1.0 alike, since file formats disagree on which they store."""
     if values.dtype.kind in "fiub":
-        return np.array(
-            [f"{value:.0f}" if value.is_integer() else f"{value:g}" for value in values.astype(float).ravel()]
-        )
+        return np.array([number_name(value) for value in values.ravel().tolist()])
     return values.astype(str).ravel()
 
 

@@ -65,7 +65,6 @@ class CustomisedMethod(GraphMethod[C]):
             "lr": 2e-3,
             "cosine": True,
         },
-        # Larger sets need fewer passes.
         **{name: {"epochs": 40} for name in ("esol", "freesolv")},
         **{name: {"epochs": 30, "batch_size": 128, "lr": 3e-3} for name in ("tox21", "toxcast")},
         "hiv": {"epochs": 15, "batch_size": 256, "lr": 3e-3},
